@@ -1,0 +1,24 @@
+"""Bayesian models for test responses with response times."""
+
+from bayes_srt import models
+from bayes_srt.data import DataError, ResponseData, read_responses
+from bayes_srt.inference.diagnostics import ConvergenceWarning
+from bayes_srt.inference.fit import Fit
+from bayes_srt.inference.maximum import MaximumLikelihood, maximize
+from bayes_srt.inference.sampling import sample
+from bayes_srt.models.simulation import simulate
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ConvergenceWarning",
+    "DataError",
+    "Fit",
+    "MaximumLikelihood",
+    "ResponseData",
+    "maximize",
+    "models",
+    "read_responses",
+    "sample",
+    "simulate",
+]

@@ -1,0 +1,62 @@
+"""The user's labels of persons and items: numbering them, and finding them again."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayes_srt.data.errors import DataError, name_labels
+
+_WHOLE_NUMBER = r"0|-?[1-9][0-9]{0,17}"
+
+
+def number_labels(column: pd.Series, from_text: bool) -> tuple[NDArray[np.int32], pd.Index]:
+    """Return each row's position among the sorted labels (-1 if blank), and the labels.
+
+    Sorting makes results independent of the order of rows. "item2" comes before "item10",
+    and a categorical column keeps the order of its categories. Text from a file becomes
+    integers only if that changes no label's spelling.
+    """
+    keep_order = isinstance(column.dtype, pd.CategoricalDtype) and not from_text
+    codes, found = pd.factorize(column, sort=keep_order)
+    labels = pd.Index(np.asarray(found))
+    if labels.inferred_type == "string":
+        labels = labels.str.strip() if from_text else labels
+        merged, labels = pd.factorize(labels.where(labels.str.strip() != ""))
+        codes = np.append(merged, -1)[codes]
+        if from_text and labels.str.fullmatch(_WHOLE_NUMBER).all():
+            labels = labels.astype("int64")
+    if keep_order:
+        return codes.astype(np.int32), labels
+
+    key = labels
+    if labels.dtype.kind == "O":
+        key = labels.astype(str).str.replace(r"\d+", lambda m: m[0].zfill(20), regex=True)
+    order = np.lexsort((labels.astype(str).argsort().argsort(), pd.factorize(key, sort=True)[0]))
+    return np.append(order.argsort(), -1)[codes].astype(np.int32), labels[order]
+
+
+def _spelling(label: Any) -> str:
+    text = str(label)
+    whole = re.fullmatch(rf"({_WHOLE_NUMBER})\.0*", text)
+    return whole[1] if whole else text
+
+
+def locate(labels: pd.Index, wanted: Any, kind: str) -> NDArray[np.intp]:
+    """Find the positions of one label or several. 9, "9" and 9.0 find each other; "009" not."""
+    several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+    asked = pd.Index(list(wanted) if several else [wanted], dtype=object)
+    positions = labels.astype(object).get_indexer(asked)
+    if (positions < 0).any():
+        spelled = {_spelling(label): i for i, label in enumerate(labels)}
+        alike = [spelled.get(_spelling(label), -1) for label in asked]
+        positions = np.where(positions < 0, alike, positions)
+    if (positions < 0).any():
+        raise DataError(
+            f"The data has no {kind} {name_labels(asked[positions < 0])}. "
+            f"Use its own labels: {name_labels(labels)}."
+        )
+    return positions

@@ -1,0 +1,322 @@
+"""Validated responses, stored one entry per response."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from bayes_srt.data.errors import DataError, name_labels, quote
+from bayes_srt.data.labels import locate
+from bayes_srt.data.rules import Blank, Column, Deadline, clean_values, deadline_by_item
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ResponseData:
+    """Scores and times of persons on items.
+
+    Make one with `read_responses` or `ResponseData.from_arrays`. Printing it gives a summary.
+
+    Attributes
+    ----------
+    persons, items : pandas.Index
+        The labels.
+    person_index, item_index : ndarray of int, shape (response,)
+        Positions in `persons` and `items`.
+    correct, rt : ndarray, shape (response,)
+        The score and the time. A timeout is a 0 at the deadline.
+    deadline : ndarray of shape (item,), or None
+    late_correct : ndarray of bool, shape (response,)
+        Timeouts that came marked as correct.
+    blanks : ndarray of int, shape (row, 2)
+        Person and item positions of the blank rows that were read as missing.
+    """
+
+    persons: pd.Index
+    items: pd.Index
+    person_index: NDArray[np.int32]
+    item_index: NDArray[np.int32]
+    correct: NDArray[np.int8]
+    rt: NDArray[np.float64]
+    deadline: NDArray[np.float64] | None
+    late_correct: NDArray[np.bool_]
+    blanks: NDArray[np.int32]
+
+    def __post_init__(self) -> None:
+        if len(self.rt) == 0:
+            raise DataError("There are no responses: no row has both a score and a time.")
+        # Models and fits refer back to their data.
+        for field in fields(self):
+            if isinstance(value := getattr(self, field.name), np.ndarray):
+                value.flags.writeable = False
+
+    @classmethod
+    def from_arrays(
+        cls,
+        correct: ArrayLike,
+        rt: ArrayLike,
+        *,
+        deadline: Deadline = None,
+        persons: ArrayLike | None = None,
+        items: ArrayLike | None = None,
+        blank: Blank = "missing",
+    ) -> "ResponseData":
+        """Take responses from two tables of persons by items.
+
+        Parameters
+        ----------
+        correct, rt : array-like or DataFrame, shape (person, item)
+            Scores (0 or 1) and times, with NaN in both for a missing response. Two
+            DataFrames are matched by label where they have the same labels.
+        deadline : float or mapping from item to float, optional
+            The time limit, in the unit of the times.
+        persons, items : sequence, optional
+            Labels. By default those of a DataFrame `correct`, or else 0, 1, 2, ...
+        blank : {"missing", "timeout"}
+            What a cell with no score and no time means.
+
+        Returns
+        -------
+        ResponseData
+        """
+        x, t = _as_table(correct, "correct"), _as_table(rt, "rt")
+        if x.shape != t.shape:
+            raise DataError(f"`correct` has shape {x.shape} and `rt` {t.shape}; they must agree.")
+        if isinstance(correct, pd.DataFrame) and isinstance(rt, pd.DataFrame):
+            t = _align(t, x)
+        person_labels = _axis_labels(x.index if persons is None else persons, len(x), "person")
+        item_labels = _axis_labels(x.columns if items is None else items, x.shape[1], "item")
+
+        given = x.notna().to_numpy() | t.notna().to_numpy() | (blank == "timeout")
+        p, i = (index.astype(np.int32) for index in np.nonzero(given))
+
+        def column(table: pd.DataFrame, name: str) -> Column:
+            place = describe_response(person_labels, item_labels, p, i)
+            return Column(pd.Series(table.to_numpy()[given]), name, lambda n: f"({place(n)})")
+
+        return assemble(
+            person_labels,
+            item_labels,
+            p,
+            i,
+            column(x, "`correct`"),
+            column(t, "`rt`"),
+            deadline,
+            blank,
+        )
+
+    @property
+    def n_persons(self) -> int:
+        """Number of persons, with or without responses."""
+        return len(self.persons)
+
+    @property
+    def n_items(self) -> int:
+        """Number of items."""
+        return len(self.items)
+
+    @property
+    def n_responses(self) -> int:
+        """Number of responses, timeouts included."""
+        return len(self.rt)
+
+    @property
+    def n_missing(self) -> int:
+        """Number of person-item pairs without a response."""
+        return self.n_persons * self.n_items - self.n_responses
+
+    @property
+    def n_timeouts(self) -> int:
+        """Number of responses at or past the deadline."""
+        return int(self.timeout.sum())
+
+    @property
+    def timeout(self) -> NDArray[np.bool_]:
+        """Whether each response is a timeout."""
+        return self.rt >= (np.inf if self.deadline is None else self.deadline[self.item_index])
+
+    @property
+    def responses_per_person(self) -> NDArray[np.intp]:
+        """How many responses each person gave."""
+        return np.bincount(self.person_index, minlength=self.n_persons)
+
+    @property
+    def responses_per_item(self) -> NDArray[np.intp]:
+        """How many responses each item got."""
+        return np.bincount(self.item_index, minlength=self.n_items)
+
+    def select(self, *, persons: Any = None, items: Any = None) -> Self:
+        """Keep some persons or items.
+
+        Parameters
+        ----------
+        persons, items : label, sequence of labels or boolean mask, optional
+            Those to keep, in the order given. 9 finds a label read as "9" or 9.0.
+
+        Returns
+        -------
+        ResponseData
+        """
+        kept_persons, new_person = _subset(self.persons, persons, "person")
+        kept_items, new_item = _subset(self.items, items, "item")
+        p, i = new_person[self.person_index], new_item[self.item_index]
+        keep = (p >= 0) & (i >= 0)
+        blanks = np.column_stack([new_person[self.blanks[:, 0]], new_item[self.blanks[:, 1]]])
+        return type(self)(
+            self.persons[kept_persons],
+            self.items[kept_items],
+            p[keep],
+            i[keep],
+            self.correct[keep],
+            self.rt[keep],
+            None if self.deadline is None else self.deadline[kept_items],
+            self.late_correct[keep],
+            blanks[(blanks >= 0).all(axis=1)],
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return one row per response, with columns person, item, correct, rt and timeout."""
+        return pd.DataFrame(
+            {
+                "person": self.persons[self.person_index],
+                "item": self.items[self.item_index],
+                "correct": self.correct.astype(int),
+                "rt": self.rt,
+                "timeout": self.timeout,
+            }
+        )
+
+    def summary(self) -> pd.Series:
+        """Count persons, items, responses, missing responses and timeouts.
+
+        Returns
+        -------
+        Series of int
+            Irregularities, such as persons without responses, appear where there are any.
+        """
+        counts = {
+            "persons": self.n_persons,
+            "items": self.n_items,
+            "responses": self.n_responses,
+            "missing responses": self.n_missing,
+            "timeouts": self.n_timeouts,
+        }
+        irregular = {
+            "blank rows, read as missing": len(self.blanks),
+            "timeouts marked correct, scored wrong": self.late_correct.sum(),
+            "times of zero": (self.rt == 0).sum(),
+            "persons without responses": (self.responses_per_person == 0).sum(),
+            "items without responses": (self.responses_per_item == 0).sum(),
+        }
+        return pd.Series(counts | {name: n for name, n in irregular.items() if n}, name="count")
+
+    def _display(self) -> pd.Series:
+        shown = self.summary().map("{:,}".format)
+        limits = [] if self.deadline is None else sorted({self.deadline.min(), self.deadline.max()})
+        shown["deadline"] = " to ".join(f"{limit:g}" for limit in limits) or "none"
+        return shown
+
+    def __repr__(self) -> str:
+        return f"ResponseData\n{self._display().to_string()}"
+
+    def _repr_html_(self) -> str:
+        return self._display().to_frame("ResponseData").to_html()
+
+
+def assemble(
+    persons: pd.Index,
+    items: pd.Index,
+    p: NDArray[np.int32],
+    i: NDArray[np.int32],
+    correct: Column,
+    rt: Column,
+    deadline: Deadline,
+    blank: Blank,
+) -> ResponseData:
+    """Validate rows whose persons and items have been numbered."""
+    limit = deadline_by_item(deadline, items)
+    x, t = clean_values(correct, rt, None if limit is None else limit[i], blank)
+    seen = ~np.isnan(x)
+    blanks = np.column_stack([p[~seen], i[~seen]])
+    p, i, x, t = p[seen], i[seen], x[seen] == 1, t[seen]
+    end = np.inf if limit is None else limit[i]
+    return ResponseData(
+        persons.rename("person"),
+        items.rename("item"),
+        p,
+        i,
+        (x & (t < end)).astype(np.int8),
+        np.minimum(t, end),
+        limit,
+        x & (t >= end),
+        blanks,
+    )
+
+
+def describe_response(
+    persons: pd.Index, items: pd.Index, p: NDArray[np.int32], i: NDArray[np.int32]
+) -> Callable[[int], str]:
+    """Return a function that names the person and item of a row."""
+    return lambda row: f"person {quote(persons[p[row]])}, item {quote(items[i[row]])}"
+
+
+def _as_table(values: Any, name: str) -> pd.DataFrame:
+    if np.ndim(values) != 2:
+        raise DataError(
+            f"`{name}` must be a table of persons by items; got shape {np.shape(values)}. "
+            "For one row per response, use read_responses."
+        )
+    return pd.DataFrame(values)
+
+
+def _align(t: pd.DataFrame, x: pd.DataFrame) -> pd.DataFrame:
+    """Order the times as the scores. Wholly other labels (RT1 for Y1) go by position."""
+    for axis, name in enumerate(("index", "columns")):
+        ours, theirs = t.axes[axis], x.axes[axis]
+        common = ours.isin(theirs)
+        if ours.equals(theirs) or not common.any():
+            continue
+        if not (common.all() and ours.is_unique):
+            raise DataError(
+                f"`correct` and `rt` differ in their {name}: {name_labels(theirs)} against "
+                f"{name_labels(ours)}. Give both the same labels."
+            )
+        t = t.reindex(**{name: theirs})
+    return t
+
+
+def _axis_labels(values: Any, count: int, kind: str) -> pd.Index:
+    labels = pd.Index(list(values), tupleize_cols=False)
+    if len(labels) != count:
+        raise DataError(f"Got {len(labels)} {kind} labels for {count} {kind}s; give one each.")
+    _refuse_repeats(labels, kind)
+    return labels
+
+
+def _refuse_repeats(labels: pd.Index, kind: str) -> None:
+    if not labels.is_unique:
+        repeated = name_labels(labels[labels.duplicated()].unique())
+        raise DataError(f"These {kind} labels occur more than once: {repeated}. Give each once.")
+
+
+def _subset(labels: pd.Index, wanted: Any, kind: str) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+    """Return the kept positions, and each old position's new one (-1 if dropped)."""
+    if wanted is None:
+        kept = np.arange(len(labels))
+    elif np.asarray(wanted).dtype == bool:
+        if np.shape(wanted) != labels.shape:
+            raise DataError(
+                f"A mask over {kind}s needs {len(labels)} values; got {np.size(wanted)}."
+            )
+        by_label = isinstance(wanted, pd.Series)
+        kept = locate(labels, wanted.index[wanted], kind) if by_label else np.flatnonzero(wanted)
+    else:
+        kept = locate(labels, wanted, kind)
+        _refuse_repeats(labels[kept], kind)
+    if len(kept) == 0:
+        raise DataError(f"The selection has no {kind}s; keep at least one.")
+    position = np.full(len(labels), -1, np.int32)
+    position[kept] = np.arange(len(kept))
+    return kept, position

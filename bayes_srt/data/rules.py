@@ -1,0 +1,131 @@
+"""The rules by which scores and times are accepted, and what counts as a timeout."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayes_srt.data.errors import SHOWN, DataError, first_few, name_labels, quote
+from bayes_srt.data.labels import locate
+
+type Deadline = float | Mapping[Any, float] | pd.Series | None
+type Blank = Literal["missing", "timeout"]
+
+_BLANK_TEXT = ("", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", ".")
+_SCORE_TEXT = {"true": "1", "false": "0"}
+# Times this far below the deadline are in another unit: seconds against milliseconds.
+_UNIT_GAP = 100
+
+
+@dataclass(frozen=True)
+class Column:
+    """Values as the user gave them, and how to point at them in a message."""
+
+    values: pd.Series
+    name: str
+    place: Callable[[int], str]
+
+    def refuse(self, bad: NDArray[np.bool_], fault: str, remedy: str) -> None:
+        """Raise an error that shows the first few bad values, if there are any."""
+        if not bad.any():
+            return
+        rows = np.flatnonzero(bad)
+        shown = [
+            f"{'blank' if pd.isna(value) else quote(value)} {self.place(row)}"
+            for row, value in zip(rows[:SHOWN], self.values.iloc[rows[:SHOWN]], strict=True)
+        ]
+        raise DataError(f"{self.name} has {fault}: {first_few(shown, len(rows))}. {remedy}")
+
+    def numbers(self, fault: str, remedy: str, words: Mapping[str, str]) -> NDArray[np.float64]:
+        """Convert to floats, with NaN for blanks."""
+        if self.values.dtype.kind in "biuf":
+            return self.values.to_numpy(dtype=float, na_value=np.nan)
+        text = self.values.astype("string").str.strip().str.lower().fillna("").replace(dict(words))
+        numbers = pd.to_numeric(text, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+        self.refuse(np.isnan(numbers) & ~text.isin(_BLANK_TEXT).to_numpy(), fault, remedy)
+        return numbers
+
+
+def deadline_by_item(deadline: Deadline, items: pd.Index) -> NDArray[np.float64] | None:
+    """Expand one deadline, or a mapping from item to deadline, to an array over items."""
+    if deadline is None:
+        return None
+    if isinstance(deadline, Mapping | pd.Series):
+        given = pd.Series(dict(deadline.items()))
+        try:
+            values = given.iloc[locate(given.index, items, "item")].tolist()
+        except DataError:
+            raise DataError(
+                f"`deadline` must cover every item ({name_labels(items)}), "
+                f"but names only {name_labels(given.index)}."
+            ) from None
+    else:
+        values = [deadline] * len(items)
+    for value in values:
+        is_number = isinstance(value, int | float | np.number) and not isinstance(value, bool)
+        if not (is_number and 0 < value < np.inf):
+            raise DataError(
+                "`deadline` must be a positive number in the unit of the times, "
+                f"or a mapping from item to such a number; got {quote(value)}."
+            )
+    return np.array(values, dtype=float)
+
+
+def clean_values(
+    correct: Column, rt: Column, deadline: NDArray[np.float64] | None, blank: Blank
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return valid scores and times, both NaN where the response is missing.
+
+    ``deadline`` has one value a row. A declared timeout becomes a 0 at the deadline.
+    """
+    if blank not in ("missing", "timeout"):
+        raise DataError(f"`blank` must be 'missing' or 'timeout'; got {blank!r}.")
+    if blank == "timeout" and deadline is None:
+        raise DataError("blank='timeout' needs the time limit: pass `deadline` too.")
+
+    bad_score = (
+        "scores that are not 0 or 1",
+        "Code a right answer as 1 and a wrong one as 0, and leave a missing one blank.",
+    )
+    x = correct.numbers(*bad_score, _SCORE_TEXT)
+    correct.refuse(~np.isnan(x) & (x != 0) & (x != 1), *bad_score)
+    t = rt.numbers(
+        "times that are not numbers",
+        "Write times as plain numbers, such as 12.5, with no unit.",
+        {},
+    )
+    rt.refuse(
+        (t < 0) | np.isinf(t),
+        "negative or infinite times",
+        "Give durations, not their logs, and leave the score and time of a missing response blank.",
+    )
+
+    if deadline is not None:
+        _check_unit(rt, t, deadline)
+        if blank == "timeout":
+            t = np.where(np.isnan(t) & (x != 1), deadline, t)
+        x = np.where(np.isnan(x) & (t >= deadline), 0.0, x)
+    rt.refuse(
+        np.isnan(t) & ~np.isnan(x),
+        "no time for responses that have a score",
+        "Fill in the time, or blank the score too to leave the response out. "
+        "Wrong answers without a time count as timeouts under blank='timeout'.",
+    )
+    correct.refuse(
+        np.isnan(x) & ~np.isnan(t),
+        "no score for responses that have a time",
+        "Fill in the score, or blank the time too to leave the response out.",
+    )
+    return x, t
+
+
+def _check_unit(rt: Column, t: NDArray[np.float64], deadline: NDArray[np.float64]) -> None:
+    n_timed = np.count_nonzero(~np.isnan(t))
+    remedy = "Give the times and `deadline` in the same unit, such as both in seconds."
+    if np.count_nonzero(t > deadline) > n_timed / 2:
+        rt.refuse(t > deadline, "most of its times past the deadline", remedy)
+    if np.count_nonzero(t < deadline / _UNIT_GAP) > n_timed * 0.9:
+        rt.refuse(t < deadline / _UNIT_GAP, "nearly all times under 1% of the deadline", remedy)

@@ -1,0 +1,1 @@
+"""Sampling, maximising, and the results of both."""

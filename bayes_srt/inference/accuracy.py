@@ -1,0 +1,48 @@
+"""Choosing the lattice for a fit, and verifying it afterwards."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayes_srt.inference.density import Likelihood
+from bayes_srt.inference.parallel import thread_map
+from bayes_srt.marginal import Integrand, Lattice, cheap_lattices
+
+TOLERANCE = 0.01  # in the total log-likelihood
+MAX_REFINEMENTS = 4
+_CHECKED_DRAWS = 40
+
+
+def choose_lattice(integrands: Sequence[Integrand]) -> Lattice:
+    """Return the cheapest lattice that is well within tolerance at some typical parameters."""
+    exact = [integrand.total(Lattice()) for integrand in integrands]
+    for lattice in cheap_lattices(len(integrands[0].base)):
+        # The margin is for the draws that will be less typical.
+        if all(
+            abs(integrand.total(lattice) - total) < TOLERANCE / 3
+            for integrand, total in zip(integrands, exact, strict=True)
+        ):
+            return lattice
+    return Lattice()
+
+
+def lattice_error(integrand: Integrand, lattice: Lattice) -> float:
+    """Measure how far the total log-likelihood is from that on a finer, wider lattice."""
+    return abs(integrand.total(lattice) - integrand.total(lattice.refined()))
+
+
+def worst_lattice_error(
+    likelihood: Likelihood, posterior: xr.Dataset, lattice: Lattice, cores: int
+) -> float:
+    """Return the largest `lattice_error` among draws spread evenly over all chains."""
+    shape = posterior.sizes["chain"], posterior.sizes["draw"]
+    spread = np.unique(np.linspace(0, np.prod(shape) - 1, _CHECKED_DRAWS).astype(int))
+    arrays: Mapping[str, Any] = likelihood.select(posterior)
+
+    def error(flat: int) -> float:
+        index = np.unravel_index(flat, shape)
+        return lattice_error(likelihood({k: v[index] for k, v in arrays.items()}), lattice)
+
+    return float(np.max(thread_map(error, spread, cores)))

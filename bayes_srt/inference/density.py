@@ -1,0 +1,114 @@
+"""A model's log density, as a function of one unconstrained vector."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+import xarray as xr
+from pytensor.graph import ancestors, rewrite_graph
+
+from bayes_srt.inference.compiled import Variables, compile_graph
+from bayes_srt.marginal import Integrand, Lattice, LatticeSum
+from bayes_srt.marginal.lattice import Floats
+from bayes_srt.models.build import parts_of
+
+
+def _with_gradient(inputs: Variables, outputs: Variables) -> Variables:
+    [logp] = rewrite_graph(list(outputs), include=("canonicalize", "stabilize"), clone=True)
+    return [logp, *pt.grad(logp, list(inputs[2:]), disconnected_inputs="ignore")]
+
+
+class Density:
+    """The log posterior or log-likelihood, with its gradient. Threads may share it.
+
+    Attributes
+    ----------
+    start : ndarray
+        The model's initial point.
+    in_likelihood : ndarray of bool
+        Which elements the likelihood depends on: all but the hyperparameters.
+    names_in_likelihood : list of str
+        The variables that those belong to.
+    """
+
+    def __init__(self, model: pm.Model) -> None:
+        if discrete := [variable.name for variable in model.discrete_value_vars]:
+            raise ValueError(f"{discrete} are discrete and have no gradient; use pm.sample.")
+        self.model = model
+        self._values = [model.rvs_to_values[variable] for variable in model.free_RVs]
+        point = model.initial_point(random_seed=0)
+        start = [point[value.name] for value in self._values]
+        ends = np.cumsum([part.size for part in start])
+        self._pieces = [
+            (slice(end - part.size, end), part.shape) for part, end in zip(start, ends, strict=True)
+        ]
+        self.start = np.concatenate(start, axis=None, dtype=float)
+
+        terms = [term.sum() for term in model.logp(sum=False)]
+        log_prior, log_likelihood = pt.add(0, *terms[: len(start)]), pt.add(0, *terms[len(start) :])
+        graph = list(ancestors([log_likelihood]))
+        used = [value in graph for value in self._values]
+        self.names_in_likelihood = [v.name for v in compress(model.free_RVs, used)]
+        self.in_likelihood = np.repeat(used, [part.size for part in start])
+
+        [lattice] = [
+            v.owner.inputs[-2] for v in graph if v.owner and isinstance(v.owner.op, LatticeSum)
+        ]
+        prior_weight = pt.dscalar()
+        self._function = compile_graph(
+            [lattice, prior_weight, *self._values],
+            [log_likelihood + prior_weight * log_prior],
+            _with_gradient,
+        )
+
+    def _split(self, x: Floats) -> list[Floats]:
+        return [x[piece].reshape(shape) for piece, shape in self._pieces]
+
+    def __call__(self, x: Floats, lattice: Lattice, prior: bool = True) -> tuple[float, Floats]:
+        """Return the log density (with the Jacobian, if with the prior) and its gradient."""
+        logp, *gradient = self._function(np.array(lattice), np.array(float(prior)), *self._split(x))
+        return float(logp) if np.isfinite(logp) else -np.inf, np.concatenate(gradient, axis=None)
+
+    @cached_property
+    def _constrain(self) -> Any:
+        variables = [*self.model.free_RVs, *self.model.deterministics]
+        function = compile_graph(self._values, self.model.replace_rvs_by_values(variables))
+        return [variable.name for variable in variables], function
+
+    def constrain(self, x: Floats) -> dict[str, Floats]:
+        """Return the free variables on their own scales, and the deterministics."""
+        names, function = self._constrain
+        return dict(zip(names, function(*self._split(x.copy())), strict=True))
+
+
+class Likelihood:
+    """A model's `Integrand` at given values of its free variables."""
+
+    def __init__(self, model: pm.Model) -> None:
+        parts = parts_of(model)
+        self.model, self.family, self.data = model, parts.family, parts.data
+        self.names = [variable.name for variable in model.free_RVs]
+        self._function = compile_graph(
+            model.free_RVs, [*parts.integrand, *parts.parameters.values()]
+        )
+        self._parameters = list(parts.parameters)
+
+    def select(self, posterior: xr.Dataset) -> dict[str, Floats]:
+        """Take the free variables' draws out of a posterior, as plain arrays."""
+        return {name: posterior[name].to_numpy() for name in self.names}
+
+    def _evaluate(self, point: Mapping[str, Any]) -> tuple[Any, ...]:
+        return self._function(*(np.array(point[name], float, order="C") for name in self.names))
+
+    def __call__(self, point: Mapping[str, Any]) -> Integrand:
+        """Evaluate the integrand's arrays."""
+        return Integrand(*self._evaluate(point)[: len(Integrand._fields)])
+
+    def parameters(self, point: Mapping[str, Any]) -> dict[str, Floats]:
+        """Evaluate the family's parameters, be they free, derived or fixed."""
+        values = self._evaluate(point)[len(Integrand._fields) :]
+        return dict(zip(self._parameters, values, strict=True))

@@ -1,0 +1,161 @@
+"""Posterior draws, with the persons added and convergence checked."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+import xarray as xr
+from pymc.pytensorf import extract_obs_data
+
+from bayes_srt.arguments import Seed
+from bayes_srt.inference.density import Likelihood
+from bayes_srt.inference.diagnostics import Diagnostics, diagnose, warn
+from bayes_srt.inference.parallel import count_cores, serial_blas
+from bayes_srt.inference.persons import draw_persons
+from bayes_srt.inference.results import Result
+from bayes_srt.marginal.lattice import Floats
+
+
+class Fit(Result):
+    """The posterior of a model. `sample` returns one.
+
+    Parameters
+    ----------
+    model : pymc.Model
+        From one of the factories in `bayes_srt.models`.
+    idata : xarray.DataTree
+        Draws of that model from any sampler, such as ``pm.sample``. It is not changed.
+    random_seed : int or numpy.random.Generator, optional
+        For the draws of ability and speed.
+    cores : int, optional
+        By default, all.
+
+    Attributes
+    ----------
+    idata : xarray.DataTree
+        The draws for ArviZ. Its posterior also holds ``ability`` and ``speed`` by person.
+    diagnostics : Diagnostics
+        A failed check also gives a `ConvergenceWarning`.
+    """
+
+    _error_name = "sd"
+
+    def __init__(
+        self,
+        model: pm.Model,
+        idata: xr.DataTree,
+        *,
+        random_seed: Seed = None,
+        cores: int | None = None,
+    ) -> None:
+        likelihood, cores = Likelihood(model), count_cores(cores)
+        posterior = _posterior_of(model, idata)
+        idata = idata.copy()
+        idata["posterior"] = posterior
+        with serial_blas():
+            diagnostics = diagnose(likelihood, idata, cores)
+            self._complete(
+                likelihood, idata, diagnostics, np.random.default_rng(random_seed), cores
+            )
+
+    @classmethod
+    def _checked(cls, *arguments: Any) -> Self:
+        """Make a fit of draws that have been diagnosed already; see `_complete`."""
+        fit = cls.__new__(cls)
+        fit._complete(*arguments)
+        return fit
+
+    def _complete(
+        self,
+        likelihood: Likelihood,
+        idata: xr.DataTree,
+        diagnostics: Diagnostics,
+        rng: np.random.Generator,
+        cores: int,
+    ) -> None:
+        super().__init__(likelihood.model)
+        posterior = idata["posterior"].to_dataset()
+        idata["posterior"] = posterior.assign(
+            draw_persons(likelihood, posterior, rng, cores)
+        ).assign_coords(person=np.array(self.model.coords["person"]))
+        self.idata, self.diagnostics = idata, diagnostics
+        first = {name: values[0, 0] for name, values in likelihood.select(posterior).items()}
+        self._fixed = {k: v for k, v in likelihood.parameters(first).items() if k not in posterior}
+        if not diagnostics.converged:
+            warn(str(diagnostics))
+
+    def probability(
+        self, name: str, *, above: float | None = None, below: float | None = None
+    ) -> float | pd.Series:
+        """Compute the posterior probability that a quantity lies above or below a cutoff.
+
+        Parameters
+        ----------
+        name : str
+            A variable of the posterior, such as "ability", "rho" or "speed_slope".
+        above, below : float
+            Give one, or both for the probability of lying between them.
+
+        Returns
+        -------
+        float or Series
+            One number for a scalar such as ρ, and otherwise one per person or item.
+        """
+        posterior = self.idata["posterior"]
+        if name not in posterior.data_vars:
+            raise ValueError(f"The posterior has no {name!r}. It has {list(posterior.data_vars)}.")
+        low, high = -np.inf if above is None else above, np.inf if below is None else below
+        if (above is None and below is None) or not low < high:
+            raise ValueError("Give a cutoff as `above`, as `below`, or both with above < below.")
+        draws = posterior[name]
+        share = ((draws > low) & (draws < high)).mean(("chain", "draw"))
+        if share.ndim == 0:
+            return float(share)
+        labels = {"person": self.data.persons, "item": self.data.items}
+        own = {dim: labels[dim] for dim in labels if dim in share.dims}
+        return share.assign_coords(own).to_series().rename("probability")
+
+    def _draws(self, name: str) -> Floats:
+        if name in self._fixed:
+            return self._fixed[name][None, None]
+        return self.idata["posterior"][name].to_numpy()
+
+    def _moments(self, name: str) -> tuple[Floats, Floats]:
+        draws = self._draws(name)
+        return draws.mean(axis=(0, 1)), draws.std(axis=(0, 1))
+
+    def _quantiles(self, name: str, shares: list[float]) -> Floats:
+        return np.quantile(self._draws(name), shares, axis=(0, 1))
+
+    def _scalar_names(self) -> list[str]:
+        variables = [*self.model.free_RVs, *self.model.deterministics]
+        return [v.name for v in variables if v.ndim == 0 and v.name in self.idata["posterior"]]
+
+    def _status(self) -> list[str]:
+        return [str(self.diagnostics)]
+
+
+def _posterior_of(model: pm.Model, idata: xr.DataTree) -> xr.Dataset:
+    """Return the posterior group, if it holds draws of this model."""
+    if not (isinstance(idata, xr.DataTree) and "posterior" in idata.children):
+        raise TypeError("`idata` must be a DataTree with a posterior group, as from pm.sample.")
+    posterior = idata["posterior"].to_dataset().transpose("chain", "draw", ...)
+    remedy = "Pass the model that these draws were sampled from."
+    for variable in model.free_RVs:
+        if variable.name not in posterior:
+            raise ValueError(f"The draws lack the model's {variable.name!r}. {remedy}")
+        draws, dims = posterior[variable.name], model.named_vars_to_dims.get(variable.name, ())
+        labelled = [dim for dim in dims if model.coords.get(dim) is not None]
+        if draws.ndim != variable.ndim + 2 or not all(
+            dim in draws.dims and np.array_equal(draws[dim], model.coords[dim]) for dim in labelled
+        ):
+            raise ValueError(
+                f"The draws of {variable.name!r} have other dimensions or labels. {remedy}"
+            )
+    for variable in model.observed_RVs:
+        recorded = idata.children.get("observed_data", {}).get(variable.name)
+        observed = extract_obs_data(model.rvs_to_values[variable])
+        if recorded is not None and not np.array_equal(recorded, observed):
+            raise ValueError(f"The draws were fitted to other data. {remedy}")
+    return posterior

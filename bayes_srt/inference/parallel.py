@@ -1,0 +1,32 @@
+"""Running GIL-free work on threads."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any
+
+from numba.core import config
+from threadpoolctl import ThreadpoolController
+
+from bayes_srt.arguments import check_count
+
+_controller = cache(ThreadpoolController)
+
+
+def count_cores(cores: int | None) -> int:
+    """Return ``cores``, or else the number that this process may use."""
+    return (
+        vars(config)["NUMBA_DEFAULT_NUM_THREADS"] if cores is None else check_count("cores", cores)
+    )
+
+
+def serial_blas() -> AbstractContextManager[Any]:
+    """Keep BLAS to one thread: more would compete with ours, and change the rounding."""
+    return _controller().limit(limits=1, user_api="blas")
+
+
+def thread_map[A, B](function: Callable[[A], B], items: Iterable[A], cores: int) -> list[B]:
+    """Apply a function to every item, and return the results in order."""
+    with ThreadPoolExecutor(cores) as pool:
+        return list(pool.map(function, items))

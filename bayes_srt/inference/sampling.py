@@ -1,0 +1,132 @@
+"""Sampling a model: plan a run from the posterior's mode, and repeat it if it falls short."""
+
+import logging
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pymc as pm
+
+from bayes_srt.arguments import Seed, check_count
+from bayes_srt.inference.accuracy import MAX_REFINEMENTS, TOLERANCE, choose_lattice
+from bayes_srt.inference.density import Density, Likelihood
+from bayes_srt.inference.diagnostics import Diagnostics, diagnose
+from bayes_srt.inference.fit import Fit
+from bayes_srt.inference.nuts import Plan, run_nuts
+from bayes_srt.inference.parallel import count_cores, serial_blas
+from bayes_srt.inference.peak import ROUGH, climb, survey
+from bayes_srt.marginal.lattice import Floats
+
+logger = logging.getLogger(__name__)
+
+_MAX_RETRIES = 2
+_PROBES = 12
+# SD over the probes of log posterior - log normal approximation. A good fit gives 1 or 2.
+_FAR_FROM_NORMAL = 3.0
+
+
+def sample(
+    model: pm.Model,
+    *,
+    draws: int | None = None,
+    tune: int | None = None,
+    chains: int = 4,
+    cores: int | None = None,
+    target_accept: float | None = None,
+    random_seed: Seed = None,
+    progressbar: bool = True,
+) -> Fit:
+    """Sample the posterior with NUTS, and draw each person's ability and speed.
+
+    The run is repeated on a finer lattice if the likelihood proves inaccurate. With `draws`,
+    `tune` and `target_accept` left alone, it is also repeated, longer or more carefully,
+    if it has not converged.
+
+    Parameters
+    ----------
+    model : pymc.Model
+        From one of the factories in `bayes_srt.models`.
+    draws : int, optional
+        Per chain. By default 1,000.
+    tune : int, optional
+        Tuning draws per chain. By default 100, or 300 for a posterior far from normal.
+    chains : int
+    cores : int, optional
+        By default, all. It changes no result.
+    target_accept : float, optional
+        By default 0.8. Higher values take smaller steps.
+    random_seed : int or numpy.random.Generator, optional
+        The same seed gives the same draws.
+    progressbar : bool
+
+    Returns
+    -------
+    Fit
+
+    Warns
+    -----
+    ConvergenceWarning
+        If the final run fails a check; see ``fit.diagnostics``.
+    """
+    given: dict[str, float] = {
+        name: check_count(name, value, least=10)
+        for name, value in (("draws", draws), ("tune", tune))
+        if value is not None
+    }
+    if target_accept is not None:
+        if not 0 < target_accept < 1:
+            raise ValueError(f"`target_accept` must lie between 0 and 1; got {target_accept!r}.")
+        given["target_accept"] = target_accept
+    chains, cores = check_count("chains", chains), count_cores(cores)
+    rng = np.random.default_rng(random_seed)
+    likelihood, density = Likelihood(model), Density(model)
+
+    with serial_blas():
+        plan = replace(_first_plan(density, likelihood, chains, rng, cores), **given)  # type: ignore[arg-type]
+        refinements, retries = MAX_REFINEMENTS, 0 if given or chains == 1 else _MAX_RETRIES
+        while True:
+            x, idata = run_nuts(density, plan, rng, cores, progressbar)
+            diagnostics = diagnose(likelihood, idata, cores)
+            if not diagnostics.lattice_error <= TOLERANCE:
+                if not refinements:
+                    raise FloatingPointError(
+                        f"The likelihood still errs by {diagnostics.lattice_error:.2g} on a very "
+                        "fine lattice. Use priors that rule out extreme slopes."
+                    )
+                refinements -= 1
+                plan = replace(plan, lattice=plan.lattice.refined())
+                logger.warning("Sampling again on a finer lattice.")
+            elif retries and not diagnostics.converged:
+                retries -= 1
+                plan = _more_careful(plan, diagnostics, x)
+                logger.warning(
+                    "Sampling again %s.",
+                    "with smaller steps" if diagnostics.divergences else "for longer",
+                )
+            else:
+                return Fit._checked(likelihood, idata, diagnostics, rng, cores)
+
+
+def _first_plan(
+    density: Density, likelihood: Likelihood, chains: int, rng: np.random.Generator, cores: int
+) -> Plan:
+    posterior = partial(density, lattice=ROUGH)
+    peak = survey(posterior, climb(posterior, density.start, 1e-2), 1e-3, cores)
+    root = peak.root(least_curvature=0.05)
+    w = rng.standard_normal((_PROBES, len(root)))
+    probes = peak.x + w @ root
+    gap = np.array([posterior(x)[0] for x in probes]) + (w**2).sum(axis=1) / 2
+    near_normal = np.isfinite(gap).all() and gap.std() < _FAR_FROM_NORMAL
+    lattice = choose_lattice([likelihood(density.constrain(x)) for x in probes[np.isfinite(gap)]])
+    return Plan(peak.x, root, lattice, chains, 1000, 100 if near_normal else 300, 0.8)
+
+
+def _more_careful(plan: Plan, diagnostics: Diagnostics, x: Floats) -> Plan:
+    # The draws so far correct the whitening, as far as their number allows.
+    flat = x.reshape(-1, x.shape[-1])
+    trust = 1 / (1 + 10 * flat.shape[1] / max(np.nan_to_num(diagnostics.min_ess_tail), 400))
+    covariance = trust * np.cov(flat.T) + (1 - trust) * plan.root @ plan.root.T
+    plan = replace(plan, center=flat.mean(axis=0), root=np.linalg.cholesky(covariance), tune=500)
+    if diagnostics.divergences:
+        return replace(plan, target_accept=1 - (1 - plan.target_accept) / 4)
+    return replace(plan, draws=2 * plan.draws)

@@ -1,0 +1,179 @@
+"""Exact, independent draws from each person's posterior given the item parameters.
+
+The log density f(z) = T · z - Σ A_r(z) - |z|² / 2 is concave, so it lies under its tangent
+planes at any three anchors. Under the lowest of the planes, with density exp(y), the gaps
+between a point (z, y) and the three planes are independent exponentials. Drawing the gaps
+gives (z, y), and keeping it when y ≤ f(z) is rejection sampling. The anchors decide only how
+often a draw is kept (about 44% at best), so they are reused while they serve.
+
+With one axis, the second coordinate is a standard normal that is thrown away.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayes_srt.marginal.jit import helper, kernel
+from bayes_srt.marginal.lattice import Floats, Indices
+from bayes_srt.marginal.quadrature import same_rows
+from bayes_srt.marginal.simd import LANES, full, load, softmax, store, total
+
+type Pair = tuple[float, float]
+
+_PATIENCE = 12  # rejections in a row after which the anchors are renewed
+_RENEWALS = 1000
+
+
+class Person(NamedTuple):
+    """One person's rows of the terms, a lane each."""
+
+    terms: Floats  # (block, term, 3, lane)
+    used: Floats  # (block, lane): 0 in the padding of the last block
+    n_blocks: Indices
+    logits: Floats  # (term, lane): scratch
+
+
+@helper
+def _gather(person: Person, terms: Floats, rows: Indices) -> None:
+    n = 0
+    while n < len(rows) and rows[n] >= 0:
+        block, lane = n // LANES, n % LANES
+        if lane == 0:
+            store(person.used, block, full(0.0))
+        person.used[block, lane] = 1.0
+        for s in range(terms.shape[1]):
+            for c in range(terms.shape[2]):
+                person.terms[block, s, c, lane] = terms[rows[n], s, c]
+        n += 1
+    person.n_blocks[0] = (n + LANES - 1) // LANES
+
+
+@helper
+def _log_density(
+    person: Person, t: Pair, z: Pair
+) -> tuple[float, Pair, tuple[float, float, float]]:
+    """Return f, its gradient and minus its Hessian; callers pay only for what they use."""
+    terms, logits = person.terms, person.logits
+    a = a1 = a2 = a11 = a12 = a22 = full(0.0)
+    for b in range(np.int64(person.n_blocks[0])):
+        for s in range(len(logits)):
+            slopes = z[0] * load(terms, (b, s, 1)) + z[1] * load(terms, (b, s, 2))
+            store(logits, s, load(terms, (b, s, 0)) + slopes)
+        used = load(person.used, b)
+        a += used * softmax(logits)
+        m1 = m2 = full(0.0)
+        for s in range(len(logits)):
+            p, u, v = used * load(logits, s), load(terms, (b, s, 1)), load(terms, (b, s, 2))
+            m1, m2 = m1 + p * u, m2 + p * v
+            a11, a12, a22 = a11 + p * u * u, a12 + p * u * v, a22 + p * v * v
+        a1, a2 = a1 + m1, a2 + m2
+        a11, a12, a22 = a11 - m1 * m1, a12 - m1 * m2, a22 - m2 * m2
+    return (
+        (t[0] - z[0] / 2) * z[0] + (t[1] - z[1] / 2) * z[1] - total(a),
+        (t[0] - z[0] - total(a1), t[1] - z[1] - total(a2)),
+        (1 + total(a11), total(a12), 1 + total(a22)),
+    )
+
+
+@helper
+def _mode(person: Person, t: Pair, z: Pair) -> tuple[Pair, tuple[float, float, float]]:
+    """Climb from z by Newton steps, halved while they overshoot."""
+    best, step = -np.inf, (0.0, 0.0)
+    for _ in range(200):
+        trial = (z[0] + step[0], z[1] + step[1])
+        value, (g1, g2), (h11, h12, h22) = _log_density(person, t, trial)
+        if value < best:
+            step = (step[0] / 2, step[1] / 2)
+            continue
+        best, z, det = value, trial, h11 * h22 - h12 * h12
+        step = ((h22 * g1 - h12 * g2) / det, (h11 * g2 - h12 * g1) / det)
+        if g1 * step[0] + g2 * step[1] < 1e-4:
+            break
+    return z, (h11, h12, h22)
+
+
+@helper
+def _renew(person: Person, t: Pair, anchors: Floats) -> None:
+    """Put the anchors where f has the gradients that suit a normal density best."""
+    mode, (h11, h12, h22) = _mode(person, t, (anchors[0, 0], anchors[0, 1]))
+    l11 = np.sqrt(h11)
+    l21 = h12 / l11
+    l22 = np.sqrt(h22 - l21 * l21)
+    for j in range(3):
+        d1, d2 = np.sqrt(2) * np.cos(2 * np.pi * j / 3), np.sqrt(2) * np.sin(2 * np.pi * j / 3)
+        tilted = (t[0] + l11 * d1, t[1] + l21 * d1 + l22 * d2)
+        anchors[j, 0], anchors[j, 1] = _mode(person, tilted, mode)[0]
+
+
+@helper
+def _try_anchors(
+    person: Person, t: Pair, anchors: Floats, planes: Floats, rng: np.random.Generator
+) -> Pair:
+    """Return a draw, or NaN if the anchors no longer serve."""
+    for j in range(3):
+        z = (anchors[j, 0], anchors[j, 1])
+        value, (g1, g2), _ = _log_density(person, t, z)
+        planes[j, 0], planes[j, 1], planes[j, 2] = value - g1 * z[0] - g2 * z[1], g1, g2
+    c, u, v = planes[:, 0], planes[:, 1], planes[:, 2]
+
+    # The rates of the gaps are the weights under which the three gradients average to zero.
+    area = (u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0])
+    det = area[0] + area[1] + area[2]
+    rate = (area[0] / det, area[1] / det, area[2] / det)
+    if rate[0] > 0.1 and rate[1] > 0.1 and rate[2] > 0.1:
+        for _ in range(_PATIENCE):
+            c0 = c[0] - rng.standard_exponential() / rate[0]
+            c1 = c[1] - rng.standard_exponential() / rate[1]
+            c2 = c[2] - rng.standard_exponential() / rate[2]
+            # Solve y = c_j + u_j z1 + v_j z2 for j = 0, 1, 2.
+            y = rate[0] * c0 + rate[1] * c1 + rate[2] * c2
+            z = (
+                ((c0 - c1) * (v[2] - v[0]) - (c0 - c2) * (v[1] - v[0])) / det,
+                ((c0 - c2) * (u[1] - u[0]) - (c0 - c1) * (u[2] - u[0])) / det,
+            )
+            if y <= _log_density(person, t, z)[0]:
+                return z
+    return np.nan, np.nan
+
+
+@kernel
+def draw_conditional(
+    statistic: Floats, terms: Floats, rows: Indices, anchors: Floats, rng: np.random.Generator
+) -> Floats:
+    """Draw z once for every person.
+
+    Parameters
+    ----------
+    statistic, terms, rows
+        As for `bayes_srt.marginal.quadrature.integrate`.
+    anchors : (person, 3, 2)
+        Zeros at first. They are updated in place, to be passed again.
+    rng
+
+    Returns
+    -------
+    z : (person, axis)
+    """
+    n_persons, n_axes = statistic.shape
+    n_blocks, n_terms = rows.shape[1] // LANES + 1, terms.shape[1]
+    person = Person(
+        np.zeros((n_blocks, n_terms, 3, LANES)),
+        np.zeros((n_blocks, LANES)),
+        np.zeros(1, np.int32),
+        np.empty((n_terms, LANES)),
+    )
+    planes, draws = np.empty((3, 3)), np.empty((n_persons, n_axes))
+    for p in range(n_persons):
+        if p == 0 or not same_rows(rows[p], rows[p - 1]):
+            _gather(person, terms, rows[p])
+        t = (statistic[p, 0], statistic[p, 1] if n_axes == 2 else 0.0)
+        for _ in range(_RENEWALS):
+            z = _try_anchors(person, t, anchors[p], planes, rng)
+            if not np.isnan(z[0]):
+                break
+            _renew(person, t, anchors[p])
+        else:
+            raise FloatingPointError("Persons cannot be drawn: an item parameter is not finite.")
+        for axis in range(n_axes):
+            draws[p, axis] = z[axis]
+    return draws

@@ -1,0 +1,358 @@
+"""The lattice sum that integrates persons out, with its gradient.
+
+For z standard normal in one or two dimensions,
+
+    log I_p = log E exp(T_p · z - Σ_{r in rows_p} A_r(z)),
+    A_r(z) = log Σ_s exp(terms[r, s] · (1, z)).
+
+The lattice is cut into tiles of 16 points, one SIMD vector each. The integrand is
+log-concave, so spreading from tile to tile while it stays near its highest value so far
+finds a person's mode and all of their mass. A_r is tabled on a tile when first reached.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayes_srt.marginal.jit import helper, kernel
+from bayes_srt.marginal.lattice import Floats, Indices, least_sd
+from bayes_srt.marginal.simd import (
+    LANES,
+    Vector,
+    exp,
+    full,
+    lanes_above,
+    largest,
+    load,
+    softmax,
+    store,
+    total,
+)
+
+UNSEEN, BORDER = -1, np.iinfo(np.int32).max
+
+
+class Grid(NamedTuple):
+    """All the cells that can hold a tile, in row-major order."""
+
+    n_columns: int
+    offset: Floats  # (axis, lane): the points of cell 0
+    stride: Floats  # (axis,): from a cell to the next
+    neighbour: NDArray[np.int64]  # (side,): what to add to a cell's number
+    edge: NDArray[np.int64]  # (side,): the lanes on that side, as bits
+    visitor: Indices  # (cell,): the last person to queue it
+    tile: Indices  # (cell,): its place in `Tiles`
+
+
+class Tiles(NamedTuple):
+    """What is stored for the cells that someone has reached."""
+
+    points: Floats  # (tile, axis, lane)
+    normaliser: Floats  # (tile, row, lane): A_r
+    row_mass: Floats  # (tile, row, lane): posterior mass of the persons with that row
+    # Consecutive persons with the same rows form a group, and share these:
+    group: Indices  # (tile,): the last group to reach it
+    shared: Floats  # (tile, lane): log prior - Σ A_r
+    group_mass: Floats  # (tile, lane)
+    reached: Indices  # the tiles of the current group
+    count: Indices  # tiles in all, and tiles in `reached`
+
+
+class Posterior(NamedTuple):
+    """The current person's unnormalised posterior."""
+
+    cell: Indices
+    tile: Indices
+    value: Floats  # (position, lane): its log at first, then itself
+
+
+@helper
+def _fill_logits(logits: Floats, terms: Floats, r: int, z1: Vector, z2: Vector) -> None:
+    for s in range(len(logits)):
+        logit = terms[r, s, 0] + terms[r, s, 1] * z1
+        if terms.shape[2] == 3:
+            logit += terms[r, s, 2] * z2
+        store(logits, s, logit)
+
+
+@helper
+def _add_tile(grid: Grid, tiles: Tiles, cell: int, terms: Floats, logits: Floats) -> int:
+    t = tiles.count[0] + 0
+    tiles.count[0] += 1
+    grid.tile[cell] = t
+    tiles.group[t] = UNSEEN
+    z1 = load(grid.offset, 0) + grid.stride[0] * (cell // grid.n_columns)
+    z2 = load(grid.offset, 1) + grid.stride[1] * (cell % grid.n_columns)
+    store(tiles.points, (t, 0), z1)
+    store(tiles.points, (t, 1), z2)
+    for r in range(len(terms)):
+        _fill_logits(logits, terms, r, z1, z2)
+        store(tiles.normaliser, (t, r), softmax(logits))
+        store(tiles.row_mass, (t, r), full(0.0))
+    return t
+
+
+@helper
+def _join_group(tiles: Tiles, t: int, rows: Indices, group: int) -> None:
+    z1, z2 = load(tiles.points, (t, 0)), load(tiles.points, (t, 1))
+    shared = -0.5 * (z1 * z1 + z2 * z2)
+    for k in range(len(rows)):
+        shared -= load(tiles.normaliser, (t, np.int64(rows[k])))
+    store(tiles.shared, t, shared)
+    store(tiles.group_mass, t, full(0.0))
+    tiles.group[t] = group
+    tiles.reached[tiles.count[1]] = t
+    tiles.count[1] += 1
+
+
+@helper
+def _pass_mass_to_rows(tiles: Tiles, rows: Indices) -> None:
+    for i in range(tiles.count[1]):
+        t = np.int64(tiles.reached[i])
+        mass = load(tiles.group_mass, t)
+        for k in range(len(rows)):
+            where = (t, np.int64(rows[k]))
+            store(tiles.row_mass, where, load(tiles.row_mass, where) + mass)
+
+
+@helper
+def same_rows(a: Indices, b: Indices) -> bool:
+    differ = False
+    for k in range(len(a)):
+        differ |= a[k] != b[k]
+    return not differ
+
+
+@helper
+def _sweep(
+    grid: Grid,
+    tiles: Tiles,
+    posterior: Posterior,
+    logits: Floats,
+    statistic: Floats,
+    terms: Floats,
+    rows: Indices,
+    order: Indices,
+    weight: Floats,
+    depth: float,
+    log_sum: Floats,
+    mean: Floats,
+    square: Floats,
+) -> bool:
+    """Sum over the lattice for every person; return False if `tiles` ran out of room."""
+    two_axes = statistic.shape[1] == 2
+    start, group, own = len(grid.tile) // 2, 0, rows[0, :0]
+    for i in range(len(order)):
+        p = order[i]
+        if i == 0 or not same_rows(rows[p], rows[order[i - 1]]):
+            if len(weight):
+                _pass_mass_to_rows(tiles, own)
+            n_own = rows.shape[1]
+            while n_own > 0 and rows[p, n_own - 1] < 0:
+                n_own -= 1
+            group, own = i, rows[p, :n_own]
+            tiles.count[1] = 0
+
+        # Spread out from the previous person's mode.
+        t1, t2 = statistic[p, 0], statistic[p, 1] if two_axes else 0.0
+        peak, n, n_queued = -np.inf, 0, 1
+        posterior.cell[0] = start
+        grid.visitor[start] = i
+        while n < n_queued:
+            cell = np.int64(posterior.cell[n])
+            t = np.int64(grid.tile[cell])
+            if t == UNSEEN:
+                if tiles.count[0] == len(tiles.group):
+                    return False
+                t = _add_tile(grid, tiles, cell, terms, logits)
+            if tiles.group[t] != group:
+                _join_group(tiles, t, own, group)
+            z1, z2 = load(tiles.points, (t, 0)), load(tiles.points, (t, 1))
+            value = load(tiles.shared, t) + t1 * z1 + t2 * z2
+            store(posterior.value, n, value)
+            posterior.tile[n] = t
+            n += 1
+            top = largest(value)
+            start = cell if top > peak else start
+            peak = max(peak, top)
+            high = lanes_above(value, peak - depth)
+            for side in range(4):  # free of branches, which would be mispredicted
+                beside = np.uint64(cell + grid.neighbour[side])
+                visitor = grid.visitor[beside]
+                queue = (visitor < i) & (high & grid.edge[side] != 0)
+                posterior.cell[np.uint64(n_queued)] = beside
+                grid.visitor[beside] = visitor + queue * (i - visitor)
+                n_queued += queue
+
+        mass = first = second = full(0.0)
+        for j in range(n):
+            t = np.int64(posterior.tile[j])
+            value = exp(load(posterior.value, j) - peak)
+            store(posterior.value, j, value)
+            mass += value
+            first += value * load(tiles.points, (t, 0))
+            second += value * load(tiles.points, (t, 1))
+        norm = total(mass)
+        log_sum[p] = peak + np.log(norm)
+        mean[p, 0] = total(first) / norm
+        if two_axes:
+            mean[p, 1] = total(second) / norm
+
+        if len(weight):
+            share = weight[p] / norm
+            for j in range(n):
+                t = np.int64(posterior.tile[j])
+                mass = load(tiles.group_mass, t) + share * load(posterior.value, j)
+                store(tiles.group_mass, t, mass)
+        else:
+            _second_moments(tiles, posterior, n, norm, square[p])
+    if len(weight):
+        _pass_mass_to_rows(tiles, own)
+    return True
+
+
+@helper
+def _second_moments(tiles: Tiles, posterior: Posterior, n: int, norm: float, out: Floats) -> None:
+    for a in range(len(out)):
+        for b in range(len(out)):
+            moment = full(0.0)
+            for j in range(n):
+                t = np.int64(posterior.tile[j])
+                product = load(tiles.points, (t, a)) * load(tiles.points, (t, b))
+                moment += product * load(posterior.value, j)
+            out[a, b] = total(moment) / norm
+
+
+@helper
+def _terms_gradient(tiles: Tiles, terms: Floats, logits: Floats, sums: Floats, out: Floats) -> None:
+    """Compute -Σ_z mass_r(z) P(s | z) (1, z) for every row r and term s."""
+    for r in range(len(terms)):
+        for s in range(len(logits)):
+            for c in range(3):
+                store(sums, (s, c), full(0.0))
+        for t in range(np.int64(tiles.count[0])):
+            z1, z2 = load(tiles.points, (t, 0)), load(tiles.points, (t, 1))
+            _fill_logits(logits, terms, r, z1, z2)
+            softmax(logits)
+            for s in range(len(logits)):
+                expected = load(tiles.row_mass, (t, r)) * load(logits, s)
+                store(sums, (s, 0), load(sums, (s, 0)) + expected)
+                store(sums, (s, 1), load(sums, (s, 1)) + expected * z1)
+                store(sums, (s, 2), load(sums, (s, 2)) + expected * z2)
+        for s in range(len(logits)):
+            for c in range(terms.shape[2]):
+                out[r, s, c] = -total(load(sums, (s, c)))
+
+
+@kernel
+def _new_grid(step: Floats, reach: float) -> Grid:
+    """Lay out tiles of 4 by 4 points, or 16 by 1 for one axis, inside a border."""
+    two_axes = len(step) == 2
+    height, width = (4, 4) if two_axes else (LANES, 1)
+    step1, step2 = step[0], step[1] if two_axes else 0.0
+    half1 = int(reach / (height * step1) + 0.5) + 1
+    half2 = int(reach / (width * step2) + 0.5) + 1 if two_axes else 1
+    n_columns = 2 * half2 + 1
+
+    offset, stride = np.empty((2, LANES)), np.empty(2)
+    stride[0], stride[1] = height * step1, width * step2
+    neighbour, edge = np.empty(4, np.int64), np.zeros(4, np.int64)
+    neighbour[0], neighbour[1], neighbour[2], neighbour[3] = -n_columns, n_columns, -1, 1
+    for lane in range(LANES):
+        j, k = lane // width, lane % width
+        offset[0, lane] = (j - (height - 1) / 2) * step1 - half1 * stride[0]
+        offset[1, lane] = (k - (width - 1) / 2) * step2 - half2 * stride[1]
+        for side, on_side in enumerate((j == 0, j == height - 1, k == 0, k == width - 1)):
+            edge[side] |= on_side << lane
+
+    n_cells = (2 * half1 + 1) * n_columns
+    visitor, tile = np.empty(n_cells, np.int32), np.empty(n_cells, np.int32)
+    for cell in range(n_cells):
+        inside = 0 < cell // n_columns < 2 * half1 and 0 < cell % n_columns < 2 * half2
+        visitor[cell], tile[cell] = UNSEEN if inside else BORDER, UNSEEN
+    return Grid(n_columns, offset, stride, neighbour, edge, visitor, tile)
+
+
+@kernel
+def integrate(
+    statistic: Floats,
+    terms: Floats,
+    rows: Indices,
+    order: Indices,
+    lattice: Floats,
+    weight: Floats,
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Integrate every person out.
+
+    Parameters
+    ----------
+    statistic : (person, axis)
+    terms : (row, term, 1 + axis)
+    rows : (person, slot)
+        Each person's rows of `terms`, padded at the end with -1.
+    order : (person,)
+        Any permutation. It is fastest with equal rows, and then near modes, adjacent.
+    lattice : (3,)
+        The fields of a `Lattice`.
+    weight : (person,)
+        The gradient is that of Σ weight log I. Pass an empty array for none.
+
+    Returns
+    -------
+    log_integral : (person,)
+        -inf if any input is not finite.
+    mean : (person, axis)
+        The posterior mean of z, which is the gradient of log I_p in T_p.
+    square : (person, axis, axis)
+        The posterior mean of zz', in passes without a gradient.
+    terms_gradient : (row, term, 1 + axis)
+    """
+    n_persons, n_axes = statistic.shape
+    n_rows, n_terms, _ = terms.shape
+    log_sum, mean = np.empty(n_persons), np.zeros((n_persons, n_axes))
+    square = np.zeros((n_persons, n_axes, n_axes))
+    gradient = np.zeros(terms.shape)
+    if len(order) != n_persons or len(rows) != n_persons or rows.max() >= n_rows:
+        raise ValueError("The persons or items have changed; build a new model from the new data.")
+    if not np.isfinite(statistic.sum() + terms.sum()):
+        log_sum[:] = -np.inf
+        return log_sum, mean, square, gradient
+
+    spacing, depth, reach = lattice[0], lattice[1], lattice[2]
+    step = least_sd(terms, rows)
+    log_cell = 0.0
+    for axis in range(n_axes):
+        step[axis] *= spacing
+        log_cell += np.log(step[axis] / np.sqrt(2 * np.pi))
+
+    logits = np.empty((n_terms, LANES))
+    room = max(64, 2**16 // n_rows)
+    while True:
+        grid = _new_grid(step, reach)
+        room = min(room, len(grid.tile))
+        tiles = Tiles(
+            np.empty((room, 2, LANES)),
+            np.empty((room, n_rows, LANES)),
+            np.empty((room, n_rows, LANES)),
+            np.empty(room, np.int32),
+            np.empty((room, LANES)),
+            np.empty((room, LANES)),
+            np.empty(room, np.int32),
+            np.zeros(2, np.int32),
+        )
+        posterior = Posterior(
+            np.empty(len(grid.tile), np.int32), np.empty(room, np.int32), np.empty((room, LANES))
+        )
+        if _sweep(
+            grid, tiles, posterior, logits, statistic, terms, rows, order, weight, depth,
+            log_sum, mean, square,
+        ):  # fmt: skip
+            break
+        room *= 4
+
+    for p in range(n_persons):
+        log_sum[p] += log_cell
+    if len(weight):
+        _terms_gradient(tiles, terms, logits, np.empty((n_terms, 3, LANES)), gradient)
+    return log_sum, mean, square, gradient
