@@ -30,7 +30,7 @@ def choose_lattice(integrands: Sequence[Integrand]) -> Lattice:
 
 def lattice_error(integrand: Integrand, lattice: Lattice) -> float:
     """Measure how far the total log-likelihood is from that on a finer, wider lattice."""
-    return abs(integrand.total(lattice) - integrand.total(lattice.refined()))
+    return abs(integrand.total(lattice) - integrand.total(lattice.reference()))
 
 
 def worst_lattice_error(

@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -68,7 +69,8 @@ def diagnose(likelihood: Likelihood, idata: xr.DataTree, cores: int) -> Diagnost
     posterior = idata["posterior"].to_dataset()
     lattice = Lattice(*posterior.attrs.get("lattice", ()))
     lattice_error = worst_lattice_error(likelihood, posterior, lattice, cores)
-    divergences = int(np.sum(idata.children.get("sample_stats", {}).get("diverging", 0)))
+    stats: Any = idata.children.get("sample_stats", {})
+    divergences = int(np.sum(stats.get("diverging", 0)))
     free = posterior[likelihood.names]
     shape = free.sizes["chain"], free.sizes["draw"], -1
     draws = np.concatenate([v.to_numpy().reshape(shape) for v in free.values()], axis=2)

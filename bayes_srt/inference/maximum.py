@@ -24,6 +24,7 @@ from bayes_srt.marginal.lattice import Floats
 _FLAT = 1e-3
 _SHORTFALL = 1e-4  # of the log-likelihood from its maximum, as Newton's method predicts it
 _MAX_ROUNDS = 6
+_NAMED = 10
 
 
 def maximize(model: pm.Model, *, cores: int | None = None) -> "MaximumLikelihood":
@@ -179,7 +180,7 @@ class MaximumLikelihood(Result):
 
     @property
     def unbounded_items(self) -> pd.Index:
-        """The items with a parameter that has no finite or unique maximum, and so infinite SE."""
+        """The items with a parameter that runs off to a bound or to infinity."""
         adrift = np.zeros(self.data.n_items, bool)
         for parameter in self._family.item_parameters:
             if parameter.dims:
@@ -200,26 +201,30 @@ class MaximumLikelihood(Result):
     def _problems(self) -> list[str]:
         problems = [] if self.converged else ["The search did not converge; use bayes_srt.sample."]
         adrift = [name for name in self._scalar_names() if np.isinf(self._moments(name)[1])]
-        items = [f"item {quote(label)}{self._cause(label)}" for label in self.unbounded_items]
+        items = [f"item {quote(i)} ({self._cause(i)})" for i in self.unbounded_items[:_NAMED]]
+        named = first_few(adrift + items, len(adrift) + len(self.unbounded_items), _NAMED)
         if adrift or items:
             problems.append(
-                f"No finite, unique maximum exists for {first_few(adrift + items, shown=10)}. "
+                f"The likelihood has no interior maximum for {named}. "
                 "The log-likelihood is the supremum; the estimates with an infinite SE are only "
                 "where the search stopped. bayes_srt.sample gives finite ones."
             )
         return problems
 
     def _cause(self, item: object) -> str:
-        own = self.data.select(items=[item])
+        own, bins = self.data.select(items=[item]), self._family.bins
         if own.correct.all() or not own.correct.any():
-            return f" (all answers are {'right' if own.correct.all() else 'wrong'})"
-        bins = self._family.bins
-        empty = np.setdiff1d(np.arange(len(bins.bin)), bins.score(own))
-        return (
-            f" (nobody has score {' or '.join(map(str, empty))})"
-            if len(empty)
-            else " (a slope at 0 or without limit)"
-        )
+            return f"all answers are {'right' if own.correct.all() else 'wrong'}"
+        if len(empty := np.setdiff1d(np.arange(len(bins.bin)), bins.score(own))):
+            return f"nobody has score {' or '.join(map(str, empty))}"
+        position = self.data.items.get_loc(item)
+        for parameter in self._family.item_parameters:
+            value, error = self._moments(parameter.name)
+            if parameter.dims == ("item",) and np.isinf(error[position]):
+                if abs(value[position]) < 0.01:
+                    return f"{parameter.name} runs to 0, so it may be negative"
+                return f"{parameter.name} is not determined"
+        return "too few responses"
 
     def _status(self) -> list[str]:
         figures = (

@@ -100,7 +100,7 @@ class Result(ABC):
             ``_lower`` and ``_upper``, and ``n_responses``. The intercept of score 2 is
             ``intercept_2``. A parameter that all items share is repeated.
         """
-        columns = {}
+        columns: dict[str, Floats] = {}
         for parameter in self._family.item_parameters:
             name, described = parameter.name, self._describe(parameter.name, prob, self._error_name)
             if len(parameter.dims) < 2:
@@ -123,7 +123,8 @@ class Result(ABC):
         Returns
         -------
         DataFrame
-            By parameter: ``estimate``, ``sd`` (``se`` for maximum likelihood), ``lower``, ``upper``.
+            By parameter: ``estimate``, ``sd`` (``se`` for maximum likelihood), ``lower``
+            and ``upper``.
         """
         names = self._scalar_names()
         rows = [list(self._describe(name, prob, self._error_name).values()) for name in names]

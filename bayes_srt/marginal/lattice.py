@@ -27,22 +27,19 @@ class Lattice(NamedTuple):
         Distance between points, in units of the least posterior SD that the items allow.
     depth
         A person's sum stops where their log posterior has fallen by this much.
-    reach
-        The lattice ends this many population SDs from the mean.
     """
 
     spacing: float = 1.1
     depth: float = 18.0
-    reach: float = 12.0
 
     def refined(self) -> "Lattice":
-        """Return a finer and wider lattice, by which this one's error can be measured."""
-        default = Lattice()
-        return Lattice(
-            min(self.spacing / 1.3, default.spacing),
-            max(self.depth + 4, default.depth),
-            self.reach * 1.3,
-        )
+        """Return a finer and wider lattice, with about a twentieth of the error or less."""
+        return Lattice(self.spacing / 1.25, self.depth + 3)
+
+    def reference(self) -> "Lattice":
+        """Return a lattice by which this one's error can be measured."""
+        finer, default = self.refined(), Lattice()
+        return Lattice(min(finer.spacing, default.spacing), max(finer.depth, default.depth))
 
 
 def cheap_lattices(n_persons: int) -> Iterator[Lattice]:

@@ -37,7 +37,7 @@ class _KernelOp(Op):
         return Apply(self, cast, outputs)
 
     def perform(self, node: Apply, inputs: Sequence[Any], output_storage: Any) -> None:
-        values = type(self).kernel(*(np.require(x, requirements="CW") for x in inputs))
+        values = type(self).kernel(*(np.require(x, requirements=["C", "W"]) for x in inputs))
         for cell, value in zip(output_storage, values if node.nout > 1 else [values], strict=True):
             cell[0] = value
 

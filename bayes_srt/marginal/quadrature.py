@@ -10,7 +10,7 @@ log-concave, so spreading from tile to tile while it stays near its highest valu
 finds a person's mode and all of their mass. A_r is tabled on a tile when first reached.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,9 +28,13 @@ from bayes_srt.marginal.simd import (
     softmax,
     store,
     total,
+    vectors,
 )
 
 UNSEEN, BORDER = -1, np.iinfo(np.int32).max
+DONE, OUT_OF_ROOM, AT_BORDER = range(3)
+# In population SDs. The grid doubles while someone's mass lies at its border.
+FIRST_REACH, LAST_REACH = 12.0, 96.0
 
 
 class Grid(NamedTuple):
@@ -56,7 +60,7 @@ class Tiles(NamedTuple):
     shared: Floats  # (tile, lane): log prior - Σ A_r
     group_mass: Floats  # (tile, lane)
     reached: Indices  # the tiles of the current group
-    count: Indices  # tiles in all, and tiles in `reached`
+    sizes: Indices  # tiles in all, and tiles in `reached`
 
 
 class Posterior(NamedTuple):
@@ -77,9 +81,9 @@ def _fill_logits(logits: Floats, terms: Floats, r: int, z1: Vector, z2: Vector) 
 
 
 @helper
-def _add_tile(grid: Grid, tiles: Tiles, cell: int, terms: Floats, logits: Floats) -> int:
-    t = tiles.count[0] + 0
-    tiles.count[0] += 1
+def _add_tile(grid: Grid, tiles: Tiles, cell: Any, terms: Floats, logits: Floats) -> Any:
+    t = np.int64(tiles.sizes[0])
+    tiles.sizes[0] += 1
     grid.tile[cell] = t
     tiles.group[t] = UNSEEN
     z1 = load(grid.offset, 0) + grid.stride[0] * (cell // grid.n_columns)
@@ -94,7 +98,7 @@ def _add_tile(grid: Grid, tiles: Tiles, cell: int, terms: Floats, logits: Floats
 
 
 @helper
-def _join_group(tiles: Tiles, t: int, rows: Indices, group: int) -> None:
+def _join_group(tiles: Tiles, t: Any, rows: Indices, group: int) -> None:
     z1, z2 = load(tiles.points, (t, 0)), load(tiles.points, (t, 1))
     shared = -0.5 * (z1 * z1 + z2 * z2)
     for k in range(len(rows)):
@@ -102,13 +106,13 @@ def _join_group(tiles: Tiles, t: int, rows: Indices, group: int) -> None:
     store(tiles.shared, t, shared)
     store(tiles.group_mass, t, full(0.0))
     tiles.group[t] = group
-    tiles.reached[tiles.count[1]] = t
-    tiles.count[1] += 1
+    tiles.reached[tiles.sizes[1]] = t
+    tiles.sizes[1] += 1
 
 
 @helper
 def _pass_mass_to_rows(tiles: Tiles, rows: Indices) -> None:
-    for i in range(tiles.count[1]):
+    for i in range(tiles.sizes[1]):
         t = np.int64(tiles.reached[i])
         mass = load(tiles.group_mass, t)
         for k in range(len(rows)):
@@ -118,6 +122,7 @@ def _pass_mass_to_rows(tiles: Tiles, rows: Indices) -> None:
 
 @helper
 def same_rows(a: Indices, b: Indices) -> bool:
+    """Say whether two persons have the same rows."""
     differ = False
     for k in range(len(a)):
         differ |= a[k] != b[k]
@@ -139,8 +144,9 @@ def _sweep(
     log_sum: Floats,
     mean: Floats,
     square: Floats,
-) -> bool:
-    """Sum over the lattice for every person; return False if `tiles` ran out of room."""
+) -> int:
+    """Sum over the lattice for every person, and say whether the grid and tiles sufficed."""
+    outcome = DONE
     two_axes = statistic.shape[1] == 2
     start, group, own = len(grid.tile) // 2, 0, rows[0, :0]
     for i in range(len(order)):
@@ -152,7 +158,7 @@ def _sweep(
             while n_own > 0 and rows[p, n_own - 1] < 0:
                 n_own -= 1
             group, own = i, rows[p, :n_own]
-            tiles.count[1] = 0
+            tiles.sizes[1] = 0
 
         # Spread out from the previous person's mode.
         t1, t2 = statistic[p, 0], statistic[p, 1] if two_axes else 0.0
@@ -163,8 +169,8 @@ def _sweep(
             cell = np.int64(posterior.cell[n])
             t = np.int64(grid.tile[cell])
             if t == UNSEEN:
-                if tiles.count[0] == len(tiles.group):
-                    return False
+                if tiles.sizes[0] == len(tiles.group):
+                    return OUT_OF_ROOM
                 t = _add_tile(grid, tiles, cell, terms, logits)
             if tiles.group[t] != group:
                 _join_group(tiles, t, own, group)
@@ -173,17 +179,19 @@ def _sweep(
             store(posterior.value, n, value)
             posterior.tile[n] = t
             n += 1
-            top = largest(value)
-            start = cell if top > peak else start
-            peak = max(peak, top)
+            if lanes_above(value, peak):
+                start, peak = int(cell), largest(value)
             high = lanes_above(value, peak - depth)
-            for side in range(4):  # free of branches, which would be mispredicted
+            for side in range(4):
                 beside = np.uint64(cell + grid.neighbour[side])
-                visitor = grid.visitor[beside]
-                queue = (visitor < i) & (high & grid.edge[side] != 0)
-                posterior.cell[np.uint64(n_queued)] = beside
-                grid.visitor[beside] = visitor + queue * (i - visitor)
-                n_queued += queue
+                if not high & grid.edge[side]:
+                    continue
+                if grid.visitor[beside] == BORDER:
+                    outcome = AT_BORDER
+                elif grid.visitor[beside] < i:
+                    grid.visitor[beside] = i
+                    posterior.cell[np.uint64(n_queued)] = beside
+                    n_queued += 1
 
         mass = first = second = full(0.0)
         for j in range(n):
@@ -209,7 +217,7 @@ def _sweep(
             _second_moments(tiles, posterior, n, norm, square[p])
     if len(weight):
         _pass_mass_to_rows(tiles, own)
-    return True
+    return outcome
 
 
 @helper
@@ -231,7 +239,7 @@ def _terms_gradient(tiles: Tiles, terms: Floats, logits: Floats, sums: Floats, o
         for s in range(len(logits)):
             for c in range(3):
                 store(sums, (s, c), full(0.0))
-        for t in range(np.int64(tiles.count[0])):
+        for t in range(np.int64(tiles.sizes[0])):
             z1, z2 = load(tiles.points, (t, 0)), load(tiles.points, (t, 1))
             _fill_logits(logits, terms, r, z1, z2)
             softmax(logits)
@@ -293,7 +301,7 @@ def integrate(
         Each person's rows of `terms`, padded at the end with -1.
     order : (person,)
         Any permutation. It is fastest with equal rows, and then near modes, adjacent.
-    lattice : (3,)
+    lattice : (2,)
         The fields of a `Lattice`.
     weight : (person,)
         The gradient is that of Σ weight log I. Pass an empty array for none.
@@ -319,7 +327,7 @@ def integrate(
         log_sum[:] = -np.inf
         return log_sum, mean, square, gradient
 
-    spacing, depth, reach = lattice[0], lattice[1], lattice[2]
+    spacing, depth, reach = lattice[0], lattice[1], FIRST_REACH
     step = least_sd(terms, rows)
     log_cell = 0.0
     for axis in range(n_axes):
@@ -333,8 +341,8 @@ def integrate(
         room = min(room, len(grid.tile))
         tiles = Tiles(
             np.empty((room, 2, LANES)),
-            np.empty((room, n_rows, LANES)),
-            np.empty((room, n_rows, LANES)),
+            vectors(room * n_rows).reshape((room, n_rows, LANES)),
+            vectors(room * n_rows).reshape((room, n_rows, LANES)),
             np.empty(room, np.int32),
             np.empty((room, LANES)),
             np.empty((room, LANES)),
@@ -344,12 +352,16 @@ def integrate(
         posterior = Posterior(
             np.empty(len(grid.tile), np.int32), np.empty(room, np.int32), np.empty((room, LANES))
         )
-        if _sweep(
+        outcome = _sweep(
             grid, tiles, posterior, logits, statistic, terms, rows, order, weight, depth,
             log_sum, mean, square,
-        ):  # fmt: skip
+        )  # fmt: skip
+        if outcome == OUT_OF_ROOM:
+            room *= 4
+        elif outcome == AT_BORDER and reach < LAST_REACH:
+            reach *= 2
+        else:
             break
-        room *= 4
 
     for p in range(n_persons):
         log_sum[p] += log_cell

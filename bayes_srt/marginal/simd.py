@@ -10,12 +10,14 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.polynomial import Chebyshev, Polynomial
 
-from bayes_srt.marginal.jit import helper
+from bayes_srt.marginal.jit import helper, kernel
 
 LANES = 16
 type Vector = Any
@@ -175,17 +177,28 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     return types.void(array, types.unliteral(index), vector), generate
 
 
+@kernel
+def vectors(count: int) -> Any:
+    """Allocate a (count, lane) array whose rows do not straddle cache lines."""
+    buffer = np.empty(count * LANES + 8)
+    skip = np.int64(-buffer.ctypes.data % 64) // 8
+    return buffer[skip : skip + count * LANES].reshape((count, LANES))
+
+
 _LOG_2 = math.log(2)
-_EXP_SERIES = tuple(1 / math.factorial(k) for k in range(11, -1, -1))
-_ATANH_SERIES = tuple(1 / k for k in range(17, 0, -2))
+_EXP_SERIES = tuple(
+    Chebyshev.interpolate(np.exp, 9, (-_LOG_2 / 2, _LOG_2 / 2)).convert(kind=Polynomial).coef
+)
+_ATANH_SERIES = tuple(1 / k for k in range(1, 17, 2))
 
 
 @helper
 def _polynomial(coefficients: tuple[float, ...], x: Vector) -> Vector:
-    value = full(coefficients[0])
-    for coefficient in coefficients[1:]:
-        value = value * x + coefficient
-    return value
+    """Apply Horner's rule to the even and the odd powers apart, as two chains run at once."""
+    square, even, odd = x * x, full(coefficients[-2]), full(coefficients[-1])
+    for k in range(len(coefficients) - 4, -1, -2):
+        even, odd = even * square + coefficients[k], odd * square + coefficients[k + 1]
+    return even + odd * x
 
 
 @helper

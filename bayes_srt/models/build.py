@@ -40,7 +40,7 @@ def _responses_logp(op: ResponsesRV, values: Any, *inputs: Any, **_: Any) -> Ten
 
 
 def _responses(family: Family, data: ResponseData, *inputs: TensorVariable) -> TensorVariable:
-    item, order, *values = inner = [variable.type() for variable in inputs]
+    item, _, *values = inner = [variable.type() for variable in inputs]
     rng = pt.random.rng()
     named = {p.name: value for p, value in zip(family.parameters, values, strict=True)}
     next_rng, _, score = family.draw(named, item, rng)
@@ -101,6 +101,6 @@ def parts_of(model: pm.Model) -> Parts:
             integrand = op.integrand(model.rvs_to_values[variable], *inputs)
             return Parts(op.family, op.data, dict(zip(names, inputs[2:-1], strict=True)), integrand)
     raise TypeError(
-        f"Expected a model from bayes_srt.models, such as srt_2d(data); got {type(model).__name__}. "
-        "For other PyMC models, use pm.sample."
+        "Expected a model from bayes_srt.models, such as srt_2d(data); "
+        f"got {type(model).__name__}. For other PyMC models, use pm.sample."
     )

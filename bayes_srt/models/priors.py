@@ -134,5 +134,5 @@ def _check_bounds(parameter: Parameter, variable: TensorVariable) -> None:
     if not np.all((low <= reached) & (reached <= high)):
         raise ValueError(
             f"The prior of {parameter.name!r} must stay between {low} and {high}. Use a "
-            "distribution with such bounds, for instance pm.TruncatedNormal.dist(..., lower=, upper=)."
+            "distribution with such bounds, like pm.TruncatedNormal.dist(..., lower=, upper=)."
         )

@@ -66,7 +66,8 @@ def srt_1d(
     }
     if variant not in variants:
         raise ValueError(f"`variant` must be one of {list(variants)}; got {variant!r}.")
-    family = Family("srt_1d", ("ability",), time_bins, *variants[variant], variant=variant)
+    logits, parameters = variants[variant]
+    family = Family("srt_1d", ("ability",), time_bins, logits, parameters, variant)
     return build_model(family, data, priors)
 
 

@@ -1,0 +1,34 @@
+# `make PYTHON=/path/to/python ...` chooses the interpreter.
+CANDIDATES := $(or $(PYTHON),python3 python3.12 python3.13 python3.14 python3.15 python)
+BIN := .venv/bin
+
+.PHONY: install demo test lint benchmark
+
+install: .venv/installed
+
+demo: install
+	$(BIN)/python examples/demo.py
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmark: install
+	$(BIN)/python benchmarks/sampling.py
+
+.venv/installed: pyproject.toml constraints.txt
+	@for python in $(CANDIDATES); do \
+		if $$python -c 'import sys; sys.exit(sys.version_info < (3, 12))' 2>/dev/null; then \
+			exec $$python -m venv .venv; \
+		fi; \
+	done; \
+	echo "bayes_srt needs Python 3.12 or newer, and found none. Install one from python.org, or" >&2; \
+	echo "with 'pyenv install 3.12', 'uv python install 3.12' or 'conda create -n srt python=3.12'." >&2; \
+	echo "Then run make again, adding PYTHON=/path/to/python if it is not on your PATH." >&2; \
+	exit 1
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@

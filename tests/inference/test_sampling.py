@@ -1,0 +1,165 @@
+import sys
+import threading
+
+import arviz as az
+import numpy as np
+import pandas as pd
+import pymc as pm
+import pytest
+import xarray as xr
+
+import bayes_srt as bs
+from bayes_srt.inference import compiled, sampling
+from bayes_srt.inference.density import Density
+from bayes_srt.marginal import Lattice
+from tests.support import chess, mars, simulated
+
+
+def sample(model, **options):
+    return bs.sample(model, **{"random_seed": 1, "progressbar": False} | options)
+
+
+def assert_clean(fit):
+    """Judge a fit by ArviZ itself, and compare with its own report."""
+    names = [variable.name for variable in fit.model.free_RVs]
+    rhat = max(float(v.max()) for v in az.rhat(fit.idata, var_names=names).data_vars.values())
+    ess = min(float(v.min()) for v in az.ess(fit.idata, var_names=names).data_vars.values())
+    assert rhat <= 1.01
+    assert ess >= 400
+    assert not fit.idata.sample_stats["diverging"].any()
+    assert fit.diagnostics.converged
+    assert (fit.diagnostics.max_rhat, fit.diagnostics.min_ess_bulk) == pytest.approx((rhat, ess))
+    assert np.isfinite(fit.persons()).all(axis=None)
+
+
+@pytest.mark.parametrize("read", [mars, chess])
+def test_real_data_converges_by_default(read):
+    assert_clean(sample(bs.models.srt_2d(read())))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_fifty_persons_by_five_items(seed):
+    assert_clean(sample(bs.models.srt_2d(simulated(50, 5, seed))))
+
+
+def test_no_speed_dimension():
+    fit = sample(bs.models.srt_2d(simulated(1000, 20, speed_slope=0)))
+    assert_clean(fit)
+    assert fit.items()["speed_slope"].max() < 0.25
+
+
+@pytest.mark.parametrize("variant", ["generalized", "partial_credit", "coomans"])
+def test_one_dimensional_models_recover_the_truth(variant):
+    location = np.linspace(-1, 1, 10)
+    truth = (
+        {"difficulty": location}
+        if variant == "coomans"
+        else {"intercept": np.outer(location, [1, 1, 2])}
+    )
+    truth["ability_slope"] = np.linspace(0.4, 0.9, 10) if variant == "generalized" else 0.6
+    data, persons = bs.simulate(
+        bs.models.srt_1d, truth, n_persons=600, deadline=20, variant=variant, random_seed=0
+    )
+    fit = sample(bs.models.srt_1d(data, variant=variant))
+    assert_clean(fit)
+    for name, value in truth.items():
+        draws = fit.idata.posterior[name].values
+        assert (abs(draws.mean(axis=(0, 1)) - value) < 4 * draws.std(axis=(0, 1))).all()
+    table = fit.persons(prob=0.8)
+    covered = persons["ability"].between(table["ability_lower"], table["ability_upper"])
+    assert covered.mean() == pytest.approx(0.8, abs=0.06)
+    assert fit.rho is None
+    assert "speed" not in table
+
+
+def test_the_seed_decides_the_draws_whatever_the_cores_or_the_order_of_rows(fit):
+    shuffled = fit.data.to_frame().sample(frac=1, random_state=0)
+    again = sample(bs.models.srt_2d(bs.read_responses(shuffled, deadline=20)), cores=1)
+    xr.testing.assert_equal(again.idata.posterior, fit.idata.posterior)
+    assert sample(fit.model, random_seed=2).rho != fit.rho
+
+
+def test_an_inaccurate_lattice_is_refined_and_the_fit_repeated(model, monkeypatch, caplog):
+    coarse = Lattice(spacing=3.0, depth=5.0)
+    monkeypatch.setattr(sampling, "choose_lattice", lambda _: coarse)
+    fit = sample(model)
+    assert "finer lattice" in caplog.text
+    assert Lattice(*fit.idata.posterior.attrs["lattice"]).spacing < coarse.spacing
+    assert fit.diagnostics.lattice_error <= 0.01
+
+
+def test_a_failed_run_is_repeated_more_carefully(model, monkeypatch, caplog):
+    first_plan = sampling._first_plan
+    monkeypatch.setattr(
+        sampling, "_first_plan", lambda *a: sampling.replace(first_plan(*a), target_accept=0.01)
+    )
+    assert_clean(sample(model))
+    assert "Sampling again" in caplog.text
+
+
+def test_settings_that_the_user_gives_are_kept_and_failure_is_reported(model):
+    with pytest.warns(bs.ConvergenceWarning, match=r"ESS is under 400 for \w+") as caught:
+        fit = sample(model, draws=30, chains=2)
+    assert caught[0].filename == __file__
+    assert dict(fit.idata.posterior["rho"].sizes) == {"chain": 2, "draw": 30}
+    assert "NOT converged" in repr(fit)
+
+
+def test_a_model_that_the_user_has_changed():
+    def pooled(name, dims):
+        return pm.Normal(name, pm.Normal("level", 0, 1), 1, dims=dims)
+
+    model = bs.models.srt_2d(simulated(200, 6), priors={"intercept": pooled, "rho": 0.25}).copy()
+    with model:
+        pm.Deterministic("doubled", 2 * model["level"])
+    fit = sample(model)
+    assert_clean(fit)
+    estimate = fit.summary()["estimate"]
+    assert estimate["doubled"] == pytest.approx(2 * estimate["level"])
+    assert fit.rho == 0.25
+
+
+def test_data_of_another_shape_compiles_nothing(fit):
+    before = len(compiled._compiled)
+    other = bs.models.srt_2d(simulated(40, 3))
+    density = Density(other)
+    assert len(compiled._compiled) == before
+    expected = other.compile_logp(mode="FAST_COMPILE")(other.initial_point())
+    assert density(density.start, Lattice())[0] == pytest.approx(expected)
+
+
+def test_the_log_density_releases_the_gil():
+    density = Density(bs.models.srt_2d(simulated(5000, 20)))
+    arguments = np.array(Lattice(0.3)), np.array(1.0), *density._split(density.start)
+    density._function(*arguments)
+    events = []
+
+    def work():
+        events.append("began")
+        density._function(*arguments)
+        events.append("ended")
+
+    # With no forced switches, this thread can run again only when the other lets go.
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    try:
+        thread = threading.Thread(target=work)
+        thread.start()
+        seen = list(events)
+        thread.join()
+    finally:
+        sys.setswitchinterval(interval)
+    assert seen == ["began"]
+
+
+@pytest.mark.parametrize(
+    "options", [{"draws": 0}, {"chains": 1.5}, {"cores": 0}, {"target_accept": 2}]
+)
+def test_bad_settings(model, options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        bs.sample(model, **options)
+
+
+def test_something_other_than_a_model():
+    with pytest.raises(TypeError, match="srt_2d"):
+        bs.sample(pd.DataFrame())

@@ -1,0 +1,145 @@
+import numpy as np
+import pandas as pd
+import pymc as pm
+import pytest
+from scipy import stats
+
+import bayes_srt as bs
+from bayes_srt.data.bins import TimeBins
+from bayes_srt.models.srt import scoring_functions
+from tests.support import simulated
+
+DATA = simulated(30, 4)
+
+
+def log_prior(model, name, **values):
+    """Evaluate one prior on its own scale."""
+    point = {model[key]: value for key, value in values.items()}
+    value = point.pop(model[name])
+    return pm.logp(model[name], value, warn_rvs=False).eval(point, mode="FAST_COMPILE")
+
+
+def test_scoring_functions():
+    np.testing.assert_allclose(
+        scoring_functions(TimeBins(2)), [[0, 1, 2, 3], [1, 0, 0, 1]], atol=1e-12
+    )
+    expected = [[0, 1, 2, 3, 4, 5], [2, 1, 0, 0, 1, 2]]
+    np.testing.assert_allclose(scoring_functions(TimeBins(3)), expected, atol=1e-12)
+
+
+def test_default_priors_pool_the_slopes():
+    model = bs.models.srt_2d(DATA)
+    assert type(model) is pm.Model
+    assert dict(model.named_vars_to_dims) == {
+        "ability_slope": ("item",),
+        "speed_slope": ("item",),
+        "intercept": ("item", "score"),
+        "item_index": ("person", "slot"),
+        "responses": ("person", "slot"),
+    }
+    slopes = np.array([0.2, 0.5, 1, 2])
+    actual = log_prior(model, "speed_slope", speed_slope=slopes, speed_slope_log_mean=-1.0)
+    np.testing.assert_allclose(
+        actual, stats.lognorm(0.35, scale=np.exp(-1)).logpdf(slopes), rtol=1e-6
+    )
+    level = log_prior(model, "speed_slope_log_mean", speed_slope_log_mean=0.3)
+    assert level == pytest.approx(stats.norm(-0.5, 1).logpdf(0.3))
+    assert log_prior(model, "rho", rho=0.9) == pytest.approx(np.log(0.5))
+
+
+def test_priors_are_replaced_by_name():
+    priors = {
+        "intercept": pm.Normal.dist([0, 1, 2], 2),
+        "ability_slope": pm.HalfNormal.dist(1),
+        "speed_slope_log_sd": pm.LogNormal.dist(-1, 0.3),
+        "rho": 0,
+    }
+    model = bs.models.srt_2d(DATA, priors=priors)
+    assert [variable.name for variable in model.free_RVs] == [
+        "ability_slope",
+        "speed_slope_log_mean",
+        "speed_slope_log_sd",
+        "speed_slope",
+        "intercept",
+    ]
+    actual = log_prior(model, "intercept", intercept=np.ones((4, 3)))
+    np.testing.assert_allclose(actual, stats.norm([0, 1, 2], 2).logpdf(np.ones((4, 3))), rtol=1e-6)
+
+
+def test_one_prior_for_two_names_gives_independent_variables():
+    slope = pm.HalfNormal.dist(1)
+    model = bs.models.srt_2d(DATA, priors={"ability_slope": slope, "speed_slope": slope})
+    first, second = pm.draw([model["ability_slope"], model["speed_slope"]], mode="FAST_COMPILE")
+    assert first.shape == (4,)
+    assert not np.isin(first, second).any()
+
+
+@pytest.mark.parametrize(
+    ("priors", "message"),
+    [
+        ({"intercepts": pm.Normal.dist()}, r"no parameter \['intercepts'\].*'intercept'"),
+        ({"intercept": pm.Normal}, r"\.dist\(\)"),
+        ({"intercept": 2.0}, r"\.dist\(\)"),
+        ({"intercept": pm.Poisson.dist(1)}, "continuous"),
+        ({"intercept": pm.Normal.dist(np.zeros(4))}, "does not broadcast"),
+        ({"intercept": pm.Normal.dist(pm.Normal.dist())}, "pass a function"),
+        ({"intercept": lambda name, dims: pm.Normal("other", dims=dims)}, "of that name"),
+        ({"rho": pm.Normal.dist()}, "between -1 and 1"),
+        ({"rho": pm.Uniform.dist(-2, 1)}, "between -1 and 1"),
+        ({"rho": 1.5}, "between -1 and 1"),
+        ({"speed_slope": pm.HalfNormal.dist(), "speed_slope_log_sd": 1}, "one or the other"),
+    ],
+)
+def test_bad_priors(priors, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        bs.models.srt_2d(DATA, priors=priors)
+
+
+def test_bad_arguments():
+    with pytest.raises(bs.DataError, match="deadline=30"):
+        bs.models.srt_2d(bs.ResponseData.from_arrays([[1, 0]], [[3, 4]]))
+    with pytest.raises(TypeError, match="read_responses"):
+        bs.models.srt_2d(DATA.to_frame())
+    with pytest.raises(ValueError, match="partial_credit"):
+        bs.models.srt_1d(DATA, variant="pcm")
+    with pytest.raises(ValueError, match="`bins`"):
+        bs.models.srt_1d(DATA, bins=1)
+
+
+def test_simulate_takes_labels_options_and_a_seed():
+    truth = {"ability_slope": 1, "difficulty": pd.Series({"easy": -2.0, "mid": 0, "hard": 2})}
+    options = {
+        "n_persons": 500,
+        "deadline": 9,
+        "items_per_person": 2,
+        "variant": "coomans",
+        "bins": 3,
+    }
+    (data, persons), (again, _), (other, _) = (
+        bs.simulate(bs.models.srt_1d, truth, random_seed=seed, **options) for seed in (1, 1, 2)
+    )
+    frame = data.to_frame()
+    pd.testing.assert_frame_equal(frame, again.to_frame())
+    assert not frame.equals(other.to_frame())
+    assert set(data.responses_per_person) == {2}
+    assert frame.groupby("item").correct.mean().sort_values().index.tolist() == [
+        "hard",
+        "mid",
+        "easy",
+    ]
+    assert frame.groupby("person").correct.mean().corr(persons["ability"]) > 0.4
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"rho": 2}, "between -1 and 1"),
+        ({"slope": 1}, "takes the parameters"),
+        ({"intercept": np.zeros((4, 4))}, r"needs \(4, 3\)"),
+        ({"intercept": 0}, "pass `n_items`"),
+        ({"speed_slope": np.nan}, "finite"),
+    ],
+)
+def test_simulate_refuses_bad_parameters(changes, message):
+    with pytest.raises(ValueError, match=message):
+        simulated(10, 4, **changes)
