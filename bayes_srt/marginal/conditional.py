@@ -9,74 +9,32 @@ often a draw is kept (about 44% at best), so they are reused while they serve.
 With one axis, the second coordinate is a standard normal that is thrown away.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from bayes_srt.marginal.jit import helper, kernel
 from bayes_srt.marginal.lattice import Floats, Indices
+from bayes_srt.marginal.normalisers import Packed, Pair, new_packed, pack, sum_at
 from bayes_srt.marginal.quadrature import same_rows
-from bayes_srt.marginal.simd import LANES, full, load, softmax, store, total
-
-type Pair = tuple[float, float]
 
 _PATIENCE = 12  # rejections in a row after which the anchors are renewed
 _RENEWALS = 1000
 
 
-class Person(NamedTuple):
-    """One person's rows of the terms, a lane each."""
-
-    terms: Floats  # (block, term, 3, lane)
-    used: Floats  # (block, lane): 0 in the padding of the last block
-    n_blocks: Indices
-    logits: Floats  # (term, lane): scratch
-
-
-@helper
-def _gather(person: Person, terms: Floats, rows: Indices) -> None:
-    n = 0
-    while n < len(rows) and rows[n] >= 0:
-        block, lane = n // LANES, n % LANES
-        if lane == 0:
-            store(person.used, block, full(0.0))
-        person.used[block, lane] = 1.0
-        for s in range(terms.shape[1]):
-            for c in range(terms.shape[2]):
-                person.terms[block, s, c, lane] = terms[rows[n], s, c]
-        n += 1
-    person.n_blocks[0] = (n + LANES - 1) // LANES
-
-
 @helper
 def _log_density(
-    person: Person, t: Pair, z: Pair
+    person: Packed, t: Pair, z: Pair
 ) -> tuple[float, Pair, tuple[float, float, float]]:
-    """Return f, its gradient and minus its Hessian; callers pay only for what they use."""
-    terms, logits = person.terms, person.logits
-    a = a1 = a2 = a11 = a12 = a22 = full(0.0)
-    for b in range(np.int64(person.n_blocks[0])):
-        for s in range(len(logits)):
-            slopes = z[0] * load(terms, (b, s, 1)) + z[1] * load(terms, (b, s, 2))
-            store(logits, s, load(terms, (b, s, 0)) + slopes)
-        used = load(person.used, b)
-        a += used * softmax(logits)
-        m1 = m2 = full(0.0)
-        for s in range(len(logits)):
-            p, u, v = used * load(logits, s), load(terms, (b, s, 1)), load(terms, (b, s, 2))
-            m1, m2 = m1 + p * u, m2 + p * v
-            a11, a12, a22 = a11 + p * u * u, a12 + p * u * v, a22 + p * v * v
-        a1, a2 = a1 + m1, a2 + m2
-        a11, a12, a22 = a11 - m1 * m1, a12 - m1 * m2, a22 - m2 * m2
+    """Return f, its gradient and minus its Hessian."""
+    a, (a1, a2), (a11, a12, a22) = sum_at(person, z)
     return (
-        (t[0] - z[0] / 2) * z[0] + (t[1] - z[1] / 2) * z[1] - total(a),
-        (t[0] - z[0] - total(a1), t[1] - z[1] - total(a2)),
-        (1 + total(a11), total(a12), 1 + total(a22)),
+        (t[0] - z[0] / 2) * z[0] + (t[1] - z[1] / 2) * z[1] - a,
+        (t[0] - z[0] - a1, t[1] - z[1] - a2),
+        (1 + a11, a12, 1 + a22),
     )
 
 
 @helper
-def _mode(person: Person, t: Pair, z: Pair) -> tuple[Pair, tuple[float, float, float]]:
+def _mode(person: Packed, t: Pair, z: Pair) -> tuple[Pair, tuple[float, float, float]]:
     """Climb from z by Newton steps, halved while they overshoot."""
     best, step = -np.inf, (0.0, 0.0)
     for _ in range(200):
@@ -93,7 +51,7 @@ def _mode(person: Person, t: Pair, z: Pair) -> tuple[Pair, tuple[float, float, f
 
 
 @helper
-def _renew(person: Person, t: Pair, anchors: Floats) -> None:
+def _renew(person: Packed, t: Pair, anchors: Floats) -> None:
     """Put the anchors where f has the gradients that suit a normal density best."""
     mode, (h11, h12, h22) = _mode(person, t, (anchors[0, 0], anchors[0, 1]))
     l11 = np.sqrt(h11)
@@ -107,7 +65,7 @@ def _renew(person: Person, t: Pair, anchors: Floats) -> None:
 
 @helper
 def _try_anchors(
-    person: Person, t: Pair, anchors: Floats, planes: Floats, rng: np.random.Generator
+    person: Packed, t: Pair, anchors: Floats, planes: Floats, rng: np.random.Generator
 ) -> Pair:
     """Return a draw, or NaN if the anchors no longer serve."""
     for j in range(3):
@@ -155,17 +113,11 @@ def draw_conditional(
     z : (person, axis)
     """
     n_persons, n_axes = statistic.shape
-    n_blocks, n_terms = rows.shape[1] // LANES + 1, terms.shape[1]
-    person = Person(
-        np.zeros((n_blocks, n_terms, 3, LANES)),
-        np.zeros((n_blocks, LANES)),
-        np.zeros(1, np.int32),
-        np.empty((n_terms, LANES)),
-    )
+    person = new_packed(rows.shape[1], terms.shape[1])
     planes, draws = np.empty((3, 3)), np.empty((n_persons, n_axes))
     for p in range(n_persons):
         if p == 0 or not same_rows(rows[p], rows[p - 1]):
-            _gather(person, terms, rows[p])
+            pack(person, terms, rows[p])
         t = (statistic[p, 0], statistic[p, 1] if n_axes == 2 else 0.0)
         for _ in range(_RENEWALS):
             z = _try_anchors(person, t, anchors[p], planes, rng)

@@ -2,56 +2,42 @@
 
 For z standard normal in one or two dimensions,
 
-    log I_p = log E exp(T_p · z - Σ_{r in rows_p} A_r(z)),
-    A_r(z) = log Σ_s exp(terms[r, s] · (1, z)).
+    log I_p = log E exp(T_p · z - Σ_{r in rows_p} A_r(z)).
 
-The lattice is cut into tiles of 16 points, one SIMD vector each. The integrand is
-log-concave, so spreading from tile to tile while it stays near its highest value so far
-finds a person's mode and all of their mass. A_r is tabled on a tile when first reached.
+The integrand is log-concave, so spreading from cell to cell while it stays near its highest
+value so far finds a person's mode and all of their mass. A cell becomes a tile, on which the
+A_r are tabled, when someone first reaches it.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from bayes_srt.marginal.grid import BORDER, UNSEEN, Grid, center, new_grid
 from bayes_srt.marginal.jit import helper, kernel
-from bayes_srt.marginal.lattice import Floats, Indices, least_sd
+from bayes_srt.marginal.lattice import Floats, Indices
+from bayes_srt.marginal.normalisers import Tables, least_sd, new_tables, pull_back, tabulate
 from bayes_srt.marginal.simd import (
     LANES,
-    Vector,
     exp,
     full,
     lanes_above,
     largest,
     load,
-    softmax,
     store,
     total,
     vectors,
 )
 
-UNSEEN, BORDER = -1, np.iinfo(np.int32).max
 DONE, OUT_OF_ROOM, AT_BORDER = range(3)
 # In population SDs. The grid doubles while someone's mass lies at its border.
 FIRST_REACH, LAST_REACH = 12.0, 96.0
 
 
-class Grid(NamedTuple):
-    """All the cells that can hold a tile, in row-major order."""
-
-    n_columns: int
-    offset: Floats  # (axis, lane): the points of cell 0
-    stride: Floats  # (axis,): from a cell to the next
-    neighbour: NDArray[np.int64]  # (side,): what to add to a cell's number
-    edge: NDArray[np.int64]  # (side,): the lanes on that side, as bits
-    visitor: Indices  # (cell,): the last person to queue it
-    tile: Indices  # (cell,): its place in `Tiles`
-
-
 class Tiles(NamedTuple):
     """What is stored for the cells that someone has reached."""
 
+    center: Floats  # (tile, axis)
     points: Floats  # (tile, axis, lane)
     normaliser: Floats  # (tile, row, lane): A_r
     row_mass: Floats  # (tile, row, lane): posterior mass of the persons with that row
@@ -72,27 +58,17 @@ class Posterior(NamedTuple):
 
 
 @helper
-def _fill_logits(logits: Floats, terms: Floats, r: int, z1: Vector, z2: Vector) -> None:
-    for s in range(len(logits)):
-        logit = terms[r, s, 0] + terms[r, s, 1] * z1
-        if terms.shape[2] == 3:
-            logit += terms[r, s, 2] * z2
-        store(logits, s, logit)
-
-
-@helper
-def _add_tile(grid: Grid, tiles: Tiles, cell: Any, terms: Floats, logits: Floats) -> Any:
+def _add_tile(grid: Grid, tiles: Tiles, tables: Tables, cell: np.int64) -> np.int64:
     t = np.int64(tiles.sizes[0])
     tiles.sizes[0] += 1
     grid.tile[cell] = t
     tiles.group[t] = UNSEEN
-    z1 = load(grid.offset, 0) + grid.stride[0] * (cell // grid.n_columns)
-    z2 = load(grid.offset, 1) + grid.stride[1] * (cell % grid.n_columns)
-    store(tiles.points, (t, 0), z1)
-    store(tiles.points, (t, 1), z2)
-    for r in range(len(terms)):
-        _fill_logits(logits, terms, r, z1, z2)
-        store(tiles.normaliser, (t, r), softmax(logits))
+    middle = center(grid, cell)
+    for axis in range(2):
+        tiles.center[t, axis] = middle[axis]
+        store(tiles.points, (t, axis), middle[axis] + load(grid.offset, axis))
+    tabulate(tables, t, middle, tiles.normaliser)
+    for r in range(tiles.row_mass.shape[1]):
         store(tiles.row_mass, (t, r), full(0.0))
     return t
 
@@ -134,9 +110,8 @@ def _sweep(
     grid: Grid,
     tiles: Tiles,
     posterior: Posterior,
-    logits: Floats,
+    tables: Tables,
     statistic: Floats,
-    terms: Floats,
     rows: Indices,
     order: Indices,
     weight: Floats,
@@ -171,7 +146,7 @@ def _sweep(
             if t == UNSEEN:
                 if tiles.sizes[0] == len(tiles.group):
                     return OUT_OF_ROOM
-                t = _add_tile(grid, tiles, cell, terms, logits)
+                t = _add_tile(grid, tiles, tables, cell)
             if tiles.group[t] != group:
                 _join_group(tiles, t, own, group)
             z1, z2 = load(tiles.points, (t, 0)), load(tiles.points, (t, 1))
@@ -232,54 +207,19 @@ def _second_moments(tiles: Tiles, posterior: Posterior, n: int, norm: float, out
             out[a, b] = total(moment) / norm
 
 
-@helper
-def _terms_gradient(tiles: Tiles, terms: Floats, logits: Floats, sums: Floats, out: Floats) -> None:
-    """Compute -Σ_z mass_r(z) P(s | z) (1, z) for every row r and term s."""
-    for r in range(len(terms)):
-        for s in range(len(logits)):
-            for c in range(3):
-                store(sums, (s, c), full(0.0))
-        for t in range(np.int64(tiles.sizes[0])):
-            z1, z2 = load(tiles.points, (t, 0)), load(tiles.points, (t, 1))
-            _fill_logits(logits, terms, r, z1, z2)
-            softmax(logits)
-            for s in range(len(logits)):
-                expected = load(tiles.row_mass, (t, r)) * load(logits, s)
-                store(sums, (s, 0), load(sums, (s, 0)) + expected)
-                store(sums, (s, 1), load(sums, (s, 1)) + expected * z1)
-                store(sums, (s, 2), load(sums, (s, 2)) + expected * z2)
-        for s in range(len(logits)):
-            for c in range(terms.shape[2]):
-                out[r, s, c] = -total(load(sums, (s, c)))
-
-
 @kernel
-def _new_grid(step: Floats, reach: float) -> Grid:
-    """Lay out tiles of 4 by 4 points, or 16 by 1 for one axis, inside a border."""
-    two_axes = len(step) == 2
-    height, width = (4, 4) if two_axes else (LANES, 1)
-    step1, step2 = step[0], step[1] if two_axes else 0.0
-    half1 = int(reach / (height * step1) + 0.5) + 1
-    half2 = int(reach / (width * step2) + 0.5) + 1 if two_axes else 1
-    n_columns = 2 * half2 + 1
-
-    offset, stride = np.empty((2, LANES)), np.empty(2)
-    stride[0], stride[1] = height * step1, width * step2
-    neighbour, edge = np.empty(4, np.int64), np.zeros(4, np.int64)
-    neighbour[0], neighbour[1], neighbour[2], neighbour[3] = -n_columns, n_columns, -1, 1
-    for lane in range(LANES):
-        j, k = lane // width, lane % width
-        offset[0, lane] = (j - (height - 1) / 2) * step1 - half1 * stride[0]
-        offset[1, lane] = (k - (width - 1) / 2) * step2 - half2 * stride[1]
-        for side, on_side in enumerate((j == 0, j == height - 1, k == 0, k == width - 1)):
-            edge[side] |= on_side << lane
-
-    n_cells = (2 * half1 + 1) * n_columns
-    visitor, tile = np.empty(n_cells, np.int32), np.empty(n_cells, np.int32)
-    for cell in range(n_cells):
-        inside = 0 < cell // n_columns < 2 * half1 and 0 < cell % n_columns < 2 * half2
-        visitor[cell], tile[cell] = UNSEEN if inside else BORDER, UNSEEN
-    return Grid(n_columns, offset, stride, neighbour, edge, visitor, tile)
+def _new_tiles(room: int, n_rows: int) -> Tiles:
+    return Tiles(
+        np.empty((room, 2)),
+        np.empty((room, 2, LANES)),
+        vectors(room * n_rows).reshape((room, n_rows, LANES)),
+        vectors(room * n_rows).reshape((room, n_rows, LANES)),
+        np.empty(room, np.int32),
+        np.empty((room, LANES)),
+        np.empty((room, LANES)),
+        np.empty(room, np.int32),
+        np.zeros(2, np.int32),
+    )
 
 
 @kernel
@@ -309,7 +249,7 @@ def integrate(
     Returns
     -------
     log_integral : (person,)
-        -inf if any input is not finite.
+        -inf if an input is not finite, or a loading is in the hundreds.
     mean : (person, axis)
         The posterior mean of z, which is the gradient of log I_p in T_p.
     square : (person, axis, axis)
@@ -317,14 +257,13 @@ def integrate(
     terms_gradient : (row, term, 1 + axis)
     """
     n_persons, n_axes = statistic.shape
-    n_rows, n_terms, _ = terms.shape
-    log_sum, mean = np.empty(n_persons), np.zeros((n_persons, n_axes))
+    n_rows = len(terms)
+    log_sum, mean = np.full(n_persons, -np.inf), np.zeros((n_persons, n_axes))
     square = np.zeros((n_persons, n_axes, n_axes))
     gradient = np.zeros(terms.shape)
     if len(order) != n_persons or len(rows) != n_persons or rows.max() >= n_rows:
         raise ValueError("The persons or items have changed; build a new model from the new data.")
     if not np.isfinite(statistic.sum() + terms.sum()):
-        log_sum[:] = -np.inf
         return log_sum, mean, square, gradient
 
     spacing, depth, reach = lattice[0], lattice[1], FIRST_REACH
@@ -334,26 +273,18 @@ def integrate(
         step[axis] *= spacing
         log_cell += np.log(step[axis] / np.sqrt(2 * np.pi))
 
-    logits = np.empty((n_terms, LANES))
     room = max(64, 2**16 // n_rows)
     while True:
-        grid = _new_grid(step, reach)
+        grid = new_grid(step, reach)
         room = min(room, len(grid.tile))
-        tiles = Tiles(
-            np.empty((room, 2, LANES)),
-            vectors(room * n_rows).reshape((room, n_rows, LANES)),
-            vectors(room * n_rows).reshape((room, n_rows, LANES)),
-            np.empty(room, np.int32),
-            np.empty((room, LANES)),
-            np.empty((room, LANES)),
-            np.empty(room, np.int32),
-            np.zeros(2, np.int32),
-        )
+        tiles, tables = _new_tiles(room, n_rows), new_tables(terms, grid.offset, room)
+        if not tables.in_range:
+            return log_sum, mean, square, gradient
         posterior = Posterior(
             np.empty(len(grid.tile), np.int32), np.empty(room, np.int32), np.empty((room, LANES))
         )
         outcome = _sweep(
-            grid, tiles, posterior, logits, statistic, terms, rows, order, weight, depth,
+            grid, tiles, posterior, tables, statistic, rows, order, weight, depth,
             log_sum, mean, square,
         )  # fmt: skip
         if outcome == OUT_OF_ROOM:
@@ -366,5 +297,5 @@ def integrate(
     for p in range(n_persons):
         log_sum[p] += log_cell
     if len(weight):
-        _terms_gradient(tiles, terms, logits, np.empty((n_terms, 3, LANES)), gradient)
+        pull_back(tables, tiles.center[: tiles.sizes[0]], tiles.row_mass, gradient)
     return log_sum, mean, square, gradient
