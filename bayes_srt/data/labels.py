@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from bayes_srt.data.errors import DataError, name_labels
 
 _WHOLE_NUMBER = r"0|-?[1-9][0-9]{0,17}"
+_WITH_POINT = rf"^({_WHOLE_NUMBER})\.0*$"
 
 
 def number_labels(column: pd.Series, from_text: bool) -> tuple[NDArray[np.int32], pd.Index]:
@@ -29,20 +30,27 @@ def number_labels(column: pd.Series, from_text: bool) -> tuple[NDArray[np.int32]
         codes = np.append(merged, -1)[codes]
         if from_text and labels.str.fullmatch(_WHOLE_NUMBER).all():
             labels = labels.astype("int64")
+    if labels.dtype.kind == "O":
+        spelled = labels.astype(str).str.replace(_WITH_POINT, r"\1", regex=True)
+        if not spelled.is_unique:
+            raise DataError(
+                f"Column {column.name!r} has labels that are one number in different forms: "
+                f"{name_labels(labels[spelled.duplicated(keep=False)])}. Write each in one way."
+            )
     if keep_order:
         return codes.astype(np.int32), labels
 
-    key = labels
     if labels.dtype.kind == "O":
-        key = labels.astype(str).str.replace(r"\d+", lambda m: m[0].zfill(20), regex=True)
-    order = np.lexsort((labels.astype(str).argsort().argsort(), pd.factorize(key, sort=True)[0]))
+        text = labels.astype(str)
+        padded = text.str.replace(r"\d+", lambda m: m[0].zfill(20), regex=True)
+        order = (padded + " " + text).argsort()
+    else:
+        order = labels.argsort()
     return np.append(order.argsort(), -1)[codes].astype(np.int32), labels[order]
 
 
 def _spelling(label: Any) -> str:
-    text = str(label)
-    whole = re.fullmatch(rf"({_WHOLE_NUMBER})\.0*", text)
-    return whole[1] if whole else text
+    return re.sub(_WITH_POINT, r"\1", str(label))
 
 
 def locate(labels: pd.Index, wanted: Any, kind: str) -> NDArray[np.intp]:

@@ -54,7 +54,8 @@ def sample(
     cores : int, optional
         By default, all. It changes no result.
     target_accept : float, optional
-        By default 0.8. Higher values take smaller steps.
+        By default 0.65, or 0.8 for a posterior far from normal.
+        Higher values take smaller steps.
     random_seed : int or numpy.random.Generator, optional
         The same seed gives the same draws.
     progressbar : bool
@@ -118,7 +119,9 @@ def _first_plan(
     gap = np.array([posterior(x)[0] for x in probes]) + (w**2).sum(axis=1) / 2
     near_normal = np.isfinite(gap).all() and gap.std() < _FAR_FROM_NORMAL
     lattice = choose_lattice([likelihood(density.constrain(x)) for x in probes[np.isfinite(gap)]])
-    return Plan(peak.x, root, lattice, chains, 1000, 100 if near_normal else 300, 0.8)
+    # For a normal posterior, an acceptance rate of 0.65 gives most per gradient.
+    tune, target_accept = (100, 0.65) if near_normal else (300, 0.8)
+    return Plan(peak.x, root, lattice, chains, 1000, tune, target_accept)
 
 
 def _more_careful(plan: Plan, diagnostics: Diagnostics, x: Floats) -> Plan:

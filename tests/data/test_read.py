@@ -115,6 +115,7 @@ def test_another_encoding_is_named_not_guessed(read):
         ("1,2.5", "1,2,5", "Line 2 .* more values than the header"),
         ("ann,2", ",2", "'person' has rows without a label: blank in line 3"),
         ("ann,2", "ann,1", "more than once.*line 2.*line 3.*Keep one row"),
+        ("ann,2", "ann,2.0", "'item' has labels that are one number.*'2.0', '2'"),
         (",rt", ",time", "no column 'rt'.*'time'.*rt="),
         (",rt", ",rt,rt", "2 columns are called 'rt'"),
         (CLEAN, "", "empty"),
