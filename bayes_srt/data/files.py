@@ -40,7 +40,7 @@ def read_table(
             sep=separator,
             skiprows=line,
             names=range(len(header)),
-            dtype={k: "category" for k in range(len(header)) if not is_value[k]},
+            dtype={k: str for k in range(len(header)) if not is_value[k]},
             na_values={k: ["", "NA"] if is_value[k] else [""] for k in range(len(header))},
             skipinitialspace=True,
             low_memory=False,

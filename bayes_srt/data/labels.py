@@ -21,7 +21,7 @@ def number_labels(column: pd.Series, from_text: bool) -> tuple[NDArray[np.int32]
     and a categorical column keeps the order of its categories. Text from a file becomes
     integers only if that changes no label's spelling.
     """
-    keep_order = isinstance(column.dtype, pd.CategoricalDtype) and not from_text
+    keep_order = isinstance(column.dtype, pd.CategoricalDtype)
     codes, found = pd.factorize(column, sort=keep_order)
     labels = pd.Index(np.asarray(found))
     if labels.inferred_type == "string":

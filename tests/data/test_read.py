@@ -86,6 +86,11 @@ def test_labels_stay_as_typed_and_sort_naturally(read):
     assert rows(data.select(persons=7)) == [["7", "q2", 0, 5, False]]
 
 
+def test_labels_that_all_look_like_numbers_keep_their_spelling(read):
+    data = read("person,item,correct,rt\n007,1.1,1,5\n7,1.10,0,5\n")
+    assert (list(data.persons), list(data.items)) == (["007", "7"], ["1.1", "1.10"])
+
+
 def test_a_categorical_column_keeps_its_order():
     item = pd.Categorical(["easy", "hard"], ["unused", "hard", "easy"])
     frame = pd.DataFrame({"person": 1, "item": item, "correct": [1, 0], "rt": 2})
