@@ -10,7 +10,7 @@ from pytensor.compile.mode import NUMBA, Mode
 from pytensor.compile.sharedvalue import SharedVariable
 from pytensor.graph import Variable, clone_replace, graph_inputs
 from pytensor.graph.basic import equal_computations
-from pytensor.link.numba.cache import compile_numba_function_src
+from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS
 from pytensor.link.numba.linker import NumbaLinker
 
 type Variables = Sequence[Variable]
@@ -24,14 +24,9 @@ class _GilReleasingLinker(NumbaLinker):
 
     def jit_compile(self, fn_and_cache: Any) -> Any:
         graph, key = fn_and_cache
-        # Numba's cache ignores `nogil`, so the wrapper needs a key of its own.
-        wrapper = compile_numba_function_src(
-            "def without_gil(*args): return graph(*args)",
-            "without_gil",
-            {"graph": graph, "__name__": __name__},
-            cache_key=key and f"{key}_nogil",
-        )
-        return numba.njit(wrapper, nogil=True, cache=key is not None)
+        if key is not None:  # Numba's cache ignores `nogil`, so this build needs its own key
+            CACHED_SRC_FUNCTIONS[graph.py_func] += "_nogil"
+        return numba.njit(graph.py_func, nogil=True, cache=key is not None)
 
 
 _MODE = Mode(

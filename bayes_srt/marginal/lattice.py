@@ -38,8 +38,8 @@ class Lattice(NamedTuple):
 
 
 def cheap_lattices(n_persons: int) -> Iterator[Lattice]:
-    """Yield lattices to try for sampling, from very coarse up to the default spacing."""
+    """Yield lattices to try for sampling, from coarse up to the default spacing."""
     # The mass left out is lost for every person alike, so the depth grows with their number.
     depth = 2.0 + float(np.log(max(n_persons, 200)))
-    for spacing in np.geomspace(3.2, Lattice().spacing, 15):
+    for spacing in np.geomspace(2.35, Lattice().spacing, 11):
         yield Lattice(float(spacing), depth)

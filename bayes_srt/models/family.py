@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
@@ -79,7 +80,10 @@ class Family:
         """Express the likelihood of scores (person, slot) on items; -1 marks no response."""
         terms, root = self._terms(values)
         n_items, n_scores, width = terms.shape
-        entries = pt.where(item < 0, -1, item * pt.cast(n_scores, "int32") + score)
+        entry = item * pt.cast(n_scores, "int32") + score
+        # A score out of range, as pm.observe could supply, must not pass for another item's.
+        entry = pt.where((score < 0) | (score >= n_scores), np.iinfo(np.int32).max, entry)
+        entries = pt.where(item < 0, -1, entry)
         sums = PersonSums()(terms.reshape((n_items * n_scores, width)), entries)
         return Integrand(sums[:, 0], sums[:, 1:], terms, item, order, root)
 

@@ -4,7 +4,7 @@ import pytensor
 import pytensor.tensor as pt
 import pytest
 from scipy.integrate import quad
-from scipy.special import logsumexp
+from scipy.special import expit, logsumexp
 from scipy.stats import norm
 
 from bayes_srt.marginal import Lattice, LatticeSum, PersonSums, simd
@@ -64,6 +64,39 @@ def test_without_rows_the_integral_is_the_normal_generating_function():
     value, mean, _, _ = run(statistic, terms, np.full_like(rows, -1), order)
     np.testing.assert_allclose(value, (statistic**2).sum(axis=1) / 2, atol=1e-7)
     np.testing.assert_allclose(mean, statistic, atol=1e-6)
+
+
+def test_a_response_can_bring_rows_that_depend_on_what_was_observed():
+    """An IRTree: a 2PL for being fast, on one axis, and one for accuracy per bin, on the other."""
+    slope, intercept = np.array([1.2, 0.7, 1.9]), np.array([0.3, -0.5, 1.0])  # bin, slow, fast
+    terms = np.zeros((3, 2, 3))
+    terms[:, 1, 0], terms[0, 1, 2], terms[1:, 1, 1] = intercept, slope[0], slope[1:]
+
+    def share(r):
+        return quad(lambda z: expit(slope[r] * z + intercept[r]) * norm.pdf(z), -12, 12)[0]
+
+    sums = np.array([terms[0, 1] + terms[2, 1], terms[1, 1]])  # fast and right; slow and right
+    rows = np.array([[0, 2], [0, 1]], np.int32)
+    value = run(sums[:, 1:].copy(), terms, rows, np.arange(2, dtype=np.int32))[0]
+    expected = [share(0) * share(2), (1 - share(0)) * share(1)]
+    np.testing.assert_allclose(np.exp(sums[:, 0] + value), expected, rtol=1e-6)
+
+
+def test_a_continuous_time_is_a_row_of_gauss_legendre_terms():
+    """The continuous SRT density is η exp(score η) / (2 sinh η), for a score in (-1, 1)."""
+    slope, difficulty, score = 2.0, 0.4, 0.7
+    nodes, weights = np.polynomial.legendre.leggauss(16)
+    terms = np.column_stack([np.log(weights) - nodes * slope * difficulty, nodes * slope])[None]
+    value = run(
+        np.array([[score * slope]]), terms, np.zeros((1, 1), np.int32), np.zeros(1, np.int32)
+    )
+
+    def density(z):
+        eta = slope * (z - difficulty)
+        return eta * np.exp(score * eta) / (2 * np.sinh(eta)) * norm.pdf(z)
+
+    expected = np.log(quad(density, -12, 12)[0])
+    assert value[0][0] - score * slope * difficulty == pytest.approx(expected, abs=1e-6)
 
 
 def test_the_order_of_persons_changes_nothing():

@@ -67,6 +67,12 @@ def test_predictive_samplers(model, fit):
             assert abs(counts.mean() - ((observed == s) & (item == i)).sum()) < counts.std()
 
 
+def test_an_impossible_score_is_refused(model):
+    observed = pm.observe(model, {"responses": np.full((150, 6), 4, np.int8)})
+    with pytest.raises(IndexError, match="score that the model lacks"):
+        observed.compile_logp(mode="FAST_COMPILE")(model.initial_point())
+
+
 def test_padding_is_replicated_as_padding():
     data = bs.ResponseData.from_arrays([[1, 0], [np.nan, 1]], [[3, 4], [np.nan, 5]], deadline=9)
     scores = pm.draw(bs.models.srt_1d(data)["responses"], 20, mode="FAST_COMPILE")
