@@ -4,7 +4,8 @@ from bayes_srt import models
 from bayes_srt.data import DataError, ResponseData, read_responses
 from bayes_srt.inference.diagnostics import ConvergenceWarning
 from bayes_srt.inference.fit import Fit
-from bayes_srt.inference.maximum import MaximumLikelihood, maximize
+from bayes_srt.inference.maximum import maximize
+from bayes_srt.inference.maximum_fit import MaximumLikelihood
 from bayes_srt.inference.sampling import sample
 from bayes_srt.models.simulation import simulate
 

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Hashable, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -35,13 +36,16 @@ def read_table(
         line, separator, header = _find_header(top["line"].tolist(), [*labels, *values])
         numeric = {header_key(name) for name in values}
         is_value = [header_key(name) in numeric for name in header]
+        as_text = [separator == ";" or not value for value in is_value]
         frame = pd.read_csv(
             path,
             sep=separator,
             skiprows=line,
-            names=range(len(header)),
-            dtype={k: str for k in range(len(header)) if not is_value[k]},
-            na_values={k: ["", "NA"] if is_value[k] else [""] for k in range(len(header))},
+            names=range(len(header) + 1),  # the last is for a separator that ends the line
+            dtype={k: str for k in range(len(header)) if as_text[k]},
+            na_values={
+                k: ["", "NA"] if value else [""] for k, value in enumerate([*is_value, False])
+            },
             skipinitialspace=True,
             low_memory=False,
             **options,
@@ -57,16 +61,34 @@ def read_table(
             "header's columns, and put quotes around values that contain the separator."
         ) from error
 
-    if not isinstance(frame.index, pd.RangeIndex):
+    # pandas makes an index of what it has no names for.
+    surplus = frame.pop(len(header)).notna().to_numpy() | (frame.index != pd.RangeIndex(len(frame)))
+    if surplus.any():
         raise DataError(
-            f"Line {line + 1} of {path.name} has more values than the header has names. Name every "
-            "column, and put quotes around values that contain the separator."
+            f"Line {line + 1 + surplus.argmax()} of {path.name} has more values than the header. "
+            "Name every column, and put quotes around values that contain the separator."
         )
-    if separator == ";":  # where spreadsheets write decimal commas
-        for k, column in frame.items():
-            if is_value[int(str(k))] and column.dtype == "str":
-                frame[k] = column.str.replace(",", ".")
-    return frame.set_axis(header, axis=1).set_axis(frame.index + line + 1)
+    frame.index = pd.RangeIndex(line + 1, line + 1 + len(frame))
+    if separator == ";":
+        for k in compress(range(len(header)), is_value):
+            frame[k] = _with_decimal_points(frame[k].str.strip(), header[k])
+    return frame.set_axis(header, axis=1)
+
+
+def _with_decimal_points(text: pd.Series, name: str) -> pd.Series:
+    """Convert the numbers of a spreadsheet that may use a decimal comma."""
+    dotted = text[text.str.contains(".", regex=False)]
+    # Three fixed decimals would leave no value without a point.
+    if (
+        len(dotted)
+        and dotted.str.fullmatch(r"[1-9]\d{0,2}\.\d{3}").all()
+        and text.str.fullmatch(r"\d{3}").any()
+    ):
+        raise DataError(
+            f"In column {name!r}, the point of {dotted.iloc[0]!r} in line {dotted.index[0]} may "
+            "separate thousands or decimals. Save the file without thousands separators."
+        )
+    return text.str.replace(r"^(-?\d*),(\d+)$", r"\1.\2", regex=True)
 
 
 def _find_header(lines: list[str], wanted: list[Hashable]) -> tuple[int, str, list[str]]:

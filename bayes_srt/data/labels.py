@@ -49,7 +49,15 @@ def number_labels(column: pd.Series, from_text: bool) -> tuple[NDArray[np.int32]
     return np.append(order.argsort(), -1)[codes].astype(np.int32), labels[order]
 
 
-def _spelling(label: Any) -> str:
+def refuse_repeats(labels: pd.Index, kind: str) -> None:
+    """Raise an error if a label occurs twice."""
+    if not labels.is_unique:
+        repeated = name_labels(labels[labels.duplicated()].unique())
+        raise DataError(f"These {kind} labels occur more than once: {repeated}. Give each once.")
+
+
+def spelling(label: Any) -> str:
+    """Write a label so that 9, "9" and 9.0 come out alike."""
     return re.sub(_WITH_POINT, r"\1", str(label))
 
 
@@ -59,8 +67,8 @@ def locate(labels: pd.Index, wanted: Any, kind: str) -> NDArray[np.intp]:
     asked = pd.Index(list(wanted) if several else [wanted], dtype=object)
     positions = labels.astype(object).get_indexer(asked)
     if (positions < 0).any():
-        spelled = {_spelling(label): i for i, label in enumerate(labels)}
-        alike = [spelled.get(_spelling(label), -1) for label in asked]
+        spelled = {spelling(label): i for i, label in enumerate(labels)}
+        alike = [spelled.get(spelling(label), -1) for label in asked]
         positions = np.where(positions < 0, alike, positions)
     if (positions < 0).any():
         raise DataError(

@@ -105,7 +105,7 @@ def _find_column(header: pd.Index, role: str, name: Hashable) -> int:
     if not found:
         raise DataError(
             f"There is no column {name!r}. The columns are {name_labels(header, shown=20)}; "
-            f"name the right one with {role}=..."
+            f"name the right one with {role}=..., after .reset_index() if it is a frame's index."
         )
     if len(found) > 1:
         raise DataError(f"{len(found)} columns are called {name!r}. Rename all but one.")

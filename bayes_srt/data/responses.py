@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from bayes_srt.data.errors import DataError, name_labels, quote
-from bayes_srt.data.labels import locate
+from bayes_srt.data.errors import DataError, quote
+from bayes_srt.data.labels import locate, refuse_repeats
 from bayes_srt.data.rules import Blank, Column, Deadline, clean_values, deadline_by_item
+from bayes_srt.data.tables import axis_labels, pair_tables
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,7 +70,8 @@ class ResponseData:
         ----------
         correct, rt : array-like or DataFrame, shape (person, item)
             Scores (0 or 1) and times, with NaN in both for a missing response. Two
-            DataFrames are matched by label where they have the same labels.
+            DataFrames are matched by label, or by position if their columns have different
+            names (RT1 for Y1).
         deadline : float or mapping from item to float, optional
             The time limit, in the unit of the times.
         persons, items : sequence, optional
@@ -81,13 +83,9 @@ class ResponseData:
         -------
         ResponseData
         """
-        x, t = _as_table(correct, "correct"), _as_table(rt, "rt")
-        if x.shape != t.shape:
-            raise DataError(f"`correct` has shape {x.shape} and `rt` {t.shape}; they must agree.")
-        if isinstance(correct, pd.DataFrame) and isinstance(rt, pd.DataFrame):
-            t = _align(t, x)
-        person_labels = _axis_labels(x.index if persons is None else persons, len(x), "person")
-        item_labels = _axis_labels(x.columns if items is None else items, x.shape[1], "item")
+        x, t = pair_tables(correct, rt)
+        person_labels = axis_labels(x.index if persons is None else persons, len(x), "person")
+        item_labels = axis_labels(x.columns if items is None else items, x.shape[1], "item")
 
         given = x.notna().to_numpy() | t.notna().to_numpy() | (blank == "timeout")
         p, i = (index.astype(np.int32) for index in np.nonzero(given))
@@ -262,45 +260,6 @@ def describe_response(
     return lambda row: f"person {quote(persons[p[row]])}, item {quote(items[i[row]])}"
 
 
-def _as_table(values: Any, name: str) -> pd.DataFrame:
-    if np.ndim(values) != 2:
-        raise DataError(
-            f"`{name}` must be a table of persons by items; got shape {np.shape(values)}. "
-            "For one row per response, use read_responses."
-        )
-    return pd.DataFrame(values)
-
-
-def _align(t: pd.DataFrame, x: pd.DataFrame) -> pd.DataFrame:
-    """Order the times as the scores. Wholly other labels (RT1 for Y1) go by position."""
-    for axis, name in enumerate(("index", "columns")):
-        ours, theirs = t.axes[axis], x.axes[axis]
-        common = ours.isin(theirs)
-        if ours.equals(theirs) or not common.any():
-            continue
-        if not (common.all() and ours.is_unique):
-            raise DataError(
-                f"`correct` and `rt` differ in their {name}: {name_labels(theirs)} against "
-                f"{name_labels(ours)}. Give both the same labels."
-            )
-        t = t.reindex(**{name: theirs})
-    return t
-
-
-def _axis_labels(values: Any, count: int, kind: str) -> pd.Index:
-    labels = pd.Index(list(values), tupleize_cols=False)
-    if len(labels) != count:
-        raise DataError(f"Got {len(labels)} {kind} labels for {count} {kind}s; give one each.")
-    _refuse_repeats(labels, kind)
-    return labels
-
-
-def _refuse_repeats(labels: pd.Index, kind: str) -> None:
-    if not labels.is_unique:
-        repeated = name_labels(labels[labels.duplicated()].unique())
-        raise DataError(f"These {kind} labels occur more than once: {repeated}. Give each once.")
-
-
 def _subset(labels: pd.Index, wanted: Any, kind: str) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
     """Return the kept positions, and each old position's new one (-1 if dropped)."""
     if wanted is None:
@@ -314,7 +273,7 @@ def _subset(labels: pd.Index, wanted: Any, kind: str) -> tuple[NDArray[np.intp],
         kept = locate(labels, wanted.index[wanted], kind) if by_label else np.flatnonzero(wanted)
     else:
         kept = locate(labels, wanted, kind)
-        _refuse_repeats(labels[kept], kind)
+        refuse_repeats(labels[kept], kind)
     if len(kept) == 0:
         raise DataError(f"The selection has no {kind}s; keep at least one.")
     position = np.full(len(labels), -1, np.int32)

@@ -16,8 +16,8 @@ type Blank = Literal["missing", "timeout"]
 
 _BLANK_TEXT = ("", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", ".")
 _SCORE_TEXT = {"true": "1", "false": "0"}
-# Times this far below the deadline are in another unit: seconds against milliseconds.
-_UNIT_GAP = 100
+# Times this far below the deadline are in another unit: minutes against seconds, or worse.
+_UNIT_GAP = 50
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Column:
         """Convert to floats, with NaN for blanks."""
         if self.values.dtype.kind in "biuf":
             return self.values.to_numpy(dtype=float, na_value=np.nan)
+        if self.values.dtype.kind == "m":
+            raise DataError(f"{self.name} holds timedeltas. Convert it with .dt.total_seconds().")
         text = self.values.astype("string").str.strip().str.lower().fillna("").replace(dict(words))
         numbers = pd.to_numeric(text, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
         self.refuse(np.isnan(numbers) & ~text.isin(_BLANK_TEXT).to_numpy(), fault, remedy)
@@ -128,4 +130,4 @@ def _check_unit(rt: Column, t: NDArray[np.float64], deadline: NDArray[np.float64
     if np.count_nonzero(t > deadline) > n_timed / 2:
         rt.refuse(t > deadline, "most of its times past the deadline", remedy)
     if np.count_nonzero(t < deadline / _UNIT_GAP) > n_timed * 0.9:
-        rt.refuse(t < deadline / _UNIT_GAP, "nearly all times under 1% of the deadline", remedy)
+        rt.refuse(t < deadline / _UNIT_GAP, "nearly all times under 2% of the deadline", remedy)

@@ -39,6 +39,7 @@ class Density:
         if discrete := [variable.name for variable in model.discrete_value_vars]:
             raise ValueError(f"{discrete} are discrete and have no gradient; use pm.sample.")
         self.model = model
+        self._names = [variable.name for variable in model.free_RVs]
         self._values = [model.rvs_to_values[variable] for variable in model.free_RVs]
         point = model.initial_point(random_seed=0)
         start = [point[value.name] for value in self._values]
@@ -65,6 +66,13 @@ class Density:
             _with_gradient,
         )
 
+        # A prior that is symmetric about zero would leave the direction of a trait to chance.
+        at_start = self.constrain(self.start)
+        for name in parts_of(model).family.slopes:
+            if name in self._names and np.any(at_start[name] <= 0):
+                positive = self.unconstrain(name, 0.5)
+                self.start = np.where(np.isnan(positive), self.start, positive)
+
     def _split(self, x: Floats) -> list[Floats]:
         return [x[piece].reshape(shape) for piece, shape in self._pieces]
 
@@ -83,6 +91,24 @@ class Density:
         """Return the free variables on their own scales, and the deterministics."""
         names, function = self._constrain
         return dict(zip(names, function(*self._split(x.copy())), strict=True))
+
+    def unconstrain(self, name: str, value: float) -> Floats:
+        """Find by bisection the elements that give a variable one value throughout.
+
+        All other elements are NaN, as are those whose prior rules the value out.
+        """
+        found = np.full(len(self.start), np.nan)
+        if name in self._names:
+            piece, _ = self._pieces[self._names.index(name)]
+            x = self.start.copy()
+            x[piece] = 0.0
+            for step in 32 * 0.5 ** np.arange(40):
+                excess = self.constrain(x)[name].ravel() - value
+                if excess.shape != x[piece].shape:  # not transformed element by element
+                    return found
+                x[piece] -= step * np.sign(excess)
+            found[piece] = np.where(np.abs(excess) < 1e-6, x[piece], np.nan)
+        return found
 
 
 class Likelihood:

@@ -1,6 +1,7 @@
 """Whether a set of draws can be trusted."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from bayes_srt.data.errors import quote
 from bayes_srt.inference.accuracy import TOLERANCE, worst_lattice_error
 from bayes_srt.inference.density import Likelihood
 from bayes_srt.marginal import Lattice
+from bayes_srt.models.family import Family
 
 MAX_RHAT = 1.01
 MIN_ESS = 400
@@ -57,7 +59,7 @@ class Diagnostics:
 
     def __str__(self) -> str:
         figures = (
-            f"{'Converged' if self.converged else 'NOT converged'}: R-hat {self.max_rhat:.3f}, "
+            f"{'Converged' if self.converged else 'NOT converged'}: R-hat {self.max_rhat:.4f}, "
             f"bulk ESS {self.min_ess_bulk:,.0f}, tail ESS {self.min_ess_tail:,.0f}, "
             f"{self.divergences} divergences, lattice error {self.lattice_error:.1g}."
         )
@@ -80,9 +82,9 @@ def diagnose(likelihood: Likelihood, idata: xr.DataTree, cores: int) -> Diagnost
         bulk = array_stats.ess(draws, method="bulk", **axes)
         tail = array_stats.ess(draws, method="tail", prob=(0.05, 0.95), **axes)
 
-    problems = []
+    problems = reversed_traits(likelihood.family, posterior)
     if shape[0] == 1:
-        problems.append("One chain cannot show convergence; sample at least 2.")
+        problems.append("Convergence cannot be checked with one chain; sample at least 2.")
     elif not rhat.max() <= MAX_RHAT:
         worst = _element(free, rhat.argmax())
         problems.append(f"R-hat exceeds {MAX_RHAT} for {worst}; raise `draws` and `tune`.")
@@ -99,6 +101,17 @@ def diagnose(likelihood: Likelihood, idata: xr.DataTree, cores: int) -> Diagnost
         )
     worst_ess = float(bulk.min()), float(tail.min())
     return Diagnostics(float(rhat.max()), *worst_ess, divergences, lattice_error, tuple(problems))
+
+
+def reversed_traits(family: Family, draws: Mapping[Any, Any]) -> list[str]:
+    """Name the slopes that add up to less than zero in over 1% of some (chain, draw) arrays."""
+    slopes = {name: np.asarray(draws[name]) for name in family.slopes if name in draws}
+    return [
+        f"{name} comes out negative on the whole, which reverses its trait. "
+        "Give it a prior that favours positive values, such as pm.Normal.dist(0.6, 0.3)."
+        for name, values in slopes.items()
+        if np.mean(values.reshape(*values.shape[:2], -1).sum(axis=2) < 0) > 0.01
+    ]
 
 
 def _element(free: xr.Dataset, position: int) -> str:

@@ -15,6 +15,7 @@ from bayes_srt.inference.parallel import count_cores, serial_blas
 from bayes_srt.inference.persons import draw_persons
 from bayes_srt.inference.results import Result
 from bayes_srt.marginal.lattice import Floats
+from bayes_srt.models.build import parts_of
 
 
 class Fit(Result):
@@ -106,8 +107,10 @@ class Fit(Result):
         if name not in posterior.data_vars:
             raise ValueError(f"The posterior has no {name!r}. It has {list(posterior.data_vars)}.")
         low, high = -np.inf if above is None else above, np.inf if below is None else below
-        if (above is None and below is None) or not low < high:
-            raise ValueError("Give a cutoff as `above`, as `below`, or both with above < below.")
+        if (above is None and below is None) or np.ndim(low) or np.ndim(high) or not low < high:
+            raise ValueError(
+                "Give one number as the cutoff: `above`, `below`, or both with above < below."
+            )
         draws = posterior[name]
         share = ((draws > low) & (draws < high)).mean(("chain", "draw"))
         if share.ndim == 0:
@@ -153,6 +156,12 @@ def _posterior_of(model: pm.Model, idata: xr.DataTree) -> xr.Dataset:
             raise ValueError(
                 f"The draws of {variable.name!r} have other dimensions or labels. {remedy}"
             )
+    known = {*model.named_vars, *parts_of(model).family.traits}
+    if extra := [name for name in posterior if name not in known and not str(name).endswith("__")]:
+        raise ValueError(
+            f"The draws have {extra}, which the model lacks. {remedy} "
+            "If you added those yourself, leave them out."
+        )
     for variable in model.observed_RVs:
         recorded = idata.children.get("observed_data", {}).get(variable.name)
         observed = extract_obs_data(model.rvs_to_values[variable])

@@ -1,33 +1,31 @@
 """Marginal maximum likelihood on the models that are otherwise sampled."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import pymc as pm
-from scipy.special import ndtri
 
 from bayes_srt.data import DataError
-from bayes_srt.data.errors import first_few, name_labels, quote
+from bayes_srt.data.errors import name_labels
 from bayes_srt.inference.accuracy import MAX_REFINEMENTS, TOLERANCE, lattice_error
 from bayes_srt.inference.density import Density, Likelihood
-from bayes_srt.inference.diagnostics import warn
+from bayes_srt.inference.maximum_fit import MaximumLikelihood
 from bayes_srt.inference.parallel import count_cores, serial_blas
 from bayes_srt.inference.peak import ROUGH, Objective, Peak, climb, survey, whiten
-from bayes_srt.inference.results import Result
 from bayes_srt.marginal import Lattice
 from bayes_srt.marginal.lattice import Floats
+from bayes_srt.marginal.normalisers import STEEPEST
 
 # Curvature below this (an SE of 30 in logits or log slopes) means that a direction is flat:
 # the likelihood only levels off along it.
 _FLAT = 1e-3
 _SHORTFALL = 1e-4  # of the log-likelihood from its maximum, as Newton's method predicts it
 _MAX_ROUNDS = 6
-_NAMED = 10
 
 
-def maximize(model: pm.Model, *, cores: int | None = None) -> "MaximumLikelihood":
+def maximize(model: pm.Model, *, cores: int | None = None) -> MaximumLikelihood:
     """Maximise the marginal likelihood of a model.
 
     The priors play no part, except that estimates stay within their support: by default,
@@ -52,6 +50,11 @@ def maximize(model: pm.Model, *, cores: int | None = None) -> "MaximumLikelihood
     """
     likelihood, density, cores = Likelihood(model), Density(model), count_cores(cores)
     data = likelihood.data
+    if model.potentials:
+        raise ValueError(
+            f"The Potentials {[p.name for p in model.potentials]} could be prior or likelihood. "
+            "Maximise a model without them, or use bayes_srt.sample."
+        )
     if len(unused := data.items[data.responses_per_item == 0]):
         raise DataError(
             f"These items have no responses, and so no estimates: {name_labels(unused)}. "
@@ -62,6 +65,10 @@ def maximize(model: pm.Model, *, cores: int | None = None) -> "MaximumLikelihood
         # From the posterior mode, the search cannot stall where a log slope has run off.
         start = climb(partial(density, lattice=ROUGH), density.start, 0.5)
         free, lattice = density.in_likelihood, Lattice()
+        # A slope that runs to infinity is held where the lattice still resolves it.
+        ceiling = np.full(free.sum(), np.inf)
+        for name, span in likelihood.family.slopes.items():
+            ceiling = np.fmin(ceiling, density.unconstrain(name, STEEPEST / span)[free])
 
         def expand(x: Floats) -> Floats:
             whole = start.copy()
@@ -69,19 +76,19 @@ def maximize(model: pm.Model, *, cores: int | None = None) -> "MaximumLikelihood
             return whole
 
         def objective(x: Floats) -> tuple[float, Floats]:
-            value, gradient = density(expand(x), lattice, prior=False)
-            return value, gradient[free]
+            value, gradient = density(expand(np.minimum(x, ceiling)), lattice, prior=False)
+            return value, np.where((x >= ceiling) & (gradient[free] > 0), 0.0, gradient[free])
 
         x = start[free]
         for _ in range(MAX_REFINEMENTS + 1):
             peak, converged = _find_maximum(objective, x, cores)
-            x = peak.x
+            x = np.minimum(peak.x, ceiling)
             if lattice_error(likelihood(density.constrain(expand(x))), lattice) <= TOLERANCE:
                 break
             lattice = lattice.refined()
         else:
             raise FloatingPointError(
-                "A slope grows without bound, so the likelihood cannot be maximised accurately. "
+                "The likelihood is too steep to be maximised accurately. "
                 "Use bayes_srt.sample, whose priors keep slopes finite."
             )
 
@@ -90,14 +97,11 @@ def maximize(model: pm.Model, *, cores: int | None = None) -> "MaximumLikelihood
             return {n: point[n] for n in density.names_in_likelihood} | likelihood.parameters(point)
 
         values = estimates(x)
-        errors = _standard_errors(estimates, peak)
+        errors = _standard_errors(estimates, replace(peak, x=x))
         moments = likelihood(density.constrain(expand(x))).moments(lattice)
-    result = MaximumLikelihood(
+    return MaximumLikelihood(
         model, peak, converged, values, errors, moments, density.names_in_likelihood
     )
-    if problems := result._problems():
-        warn(" ".join(problems))
-    return result
 
 
 def _find_maximum(objective: Objective, start: Floats, cores: int) -> tuple[Peak, bool]:
@@ -128,107 +132,3 @@ def _standard_errors(
         se = np.linalg.norm(jacobian @ (peak.axes * sd), axis=-1)
         errors[name] = np.where((jacobian[..., adrift] != 0).any(axis=-1), np.inf, se)
     return errors
-
-
-class MaximumLikelihood(Result):
-    """The result of `maximize`.
-
-    In its tables, persons have their posterior mean (EAP) and SD at the estimated item
-    parameters, and every interval is the estimate plus or minus a multiple of its error.
-
-    Attributes
-    ----------
-    log_likelihood : float
-    n_parameters : int
-        Hyperparameters and fixed values are not counted.
-    converged : bool
-        Whether the search reached the maximum or supremum.
-    """
-
-    _error_name = "se"
-
-    def __init__(
-        self,
-        model: pm.Model,
-        peak: Peak,
-        converged: bool,
-        values: dict[str, Floats],
-        errors: dict[str, Floats],
-        person_moments: tuple[Floats, Floats],
-        free: list[str],
-    ) -> None:
-        super().__init__(model)
-        self.log_likelihood: float = peak.value
-        self.n_parameters: int = len(peak.x)
-        self.converged: bool = converged
-        self._free = free
-        mean, sd = person_moments
-        self._estimates = {name: (values[name], errors[name]) for name in values} | {
-            trait: (mean[:, k], sd[:, k]) for k, trait in enumerate(self._family.traits)
-        }
-
-    @property
-    def aic(self) -> float:
-        """Akaike's information criterion."""
-        return -2 * self.log_likelihood + 2 * self.n_parameters
-
-    @property
-    def bic(self) -> float:
-        """The Bayesian information criterion, whose n counts the persons with responses."""
-        n = np.count_nonzero(self.data.responses_per_person)
-        return -2 * self.log_likelihood + self.n_parameters * float(np.log(n))
-
-    @property
-    def unbounded_items(self) -> pd.Index:
-        """The items with a parameter that runs off to a bound or to infinity."""
-        adrift = np.zeros(self.data.n_items, bool)
-        for parameter in self._family.item_parameters:
-            if parameter.dims:
-                error = self._moments(parameter.name)[1]
-                adrift |= np.isinf(error).reshape(len(adrift), -1).any(axis=1)
-        return self.data.items[adrift]
-
-    def _moments(self, name: str) -> tuple[Floats, Floats]:
-        return self._estimates[name]
-
-    def _quantiles(self, name: str, shares: list[float]) -> Floats:
-        estimate, error = self._moments(name)
-        return np.array([estimate + z * error for z in ndtri(shares)])
-
-    def _scalar_names(self) -> list[str]:
-        return [name for name in self._free if self._moments(name)[0].ndim == 0]
-
-    def _problems(self) -> list[str]:
-        problems = [] if self.converged else ["The search did not converge; use bayes_srt.sample."]
-        adrift = [name for name in self._scalar_names() if np.isinf(self._moments(name)[1])]
-        items = [f"item {quote(i)} ({self._cause(i)})" for i in self.unbounded_items[:_NAMED]]
-        named = first_few(adrift + items, len(adrift) + len(self.unbounded_items), _NAMED)
-        if adrift or items:
-            problems.append(
-                f"The likelihood has no interior maximum for {named}. "
-                "The log-likelihood is the supremum; the estimates with an infinite SE are only "
-                "where the search stopped. bayes_srt.sample gives finite ones."
-            )
-        return problems
-
-    def _cause(self, item: object) -> str:
-        own, bins = self.data.select(items=[item]), self._family.bins
-        if own.correct.all() or not own.correct.any():
-            return f"all answers are {'right' if own.correct.all() else 'wrong'}"
-        if len(empty := np.setdiff1d(np.arange(len(bins.bin)), bins.score(own))):
-            return f"nobody has score {' or '.join(map(str, empty))}"
-        position = self.data.items.get_loc(item)
-        for parameter in self._family.item_parameters:
-            value, error = self._moments(parameter.name)
-            if parameter.dims == ("item",) and np.isinf(error[position]):
-                if abs(value[position]) < 0.01:
-                    return f"{parameter.name} runs to 0, so it may be negative"
-                return f"{parameter.name} is not determined"
-        return "too few responses"
-
-    def _status(self) -> list[str]:
-        figures = (
-            f"Log-likelihood {self.log_likelihood:.2f}, {self.n_parameters} parameters, "
-            f"AIC {self.aic:.1f}, BIC {self.bic:.1f}."
-        )
-        return [figures, *self._problems()]

@@ -147,9 +147,9 @@ class Result(ABC):
         return pd.Series(values, name="reliability").rename_axis("trait")
 
     def _lines(self) -> list[str]:
-        size = f"{self.data.n_persons:,} persons and {self.data.n_items:,} items"
+        size = f"{self.data.n_persons:,} × {self.data.n_items:,} (persons × items)"
         reliability = ", ".join(f"{trait} {r:.3f}" for trait, r in self.reliability().items())
-        title = f"{type(self).__name__} of {self._family.title} to {size}"
+        title = f"{type(self).__name__} of {self._family.title}, {size}"
         return [title, *self._status(), f"Reliability: {reliability}."]
 
     def __repr__(self) -> str:

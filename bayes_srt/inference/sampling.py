@@ -10,7 +10,7 @@ import pymc as pm
 from bayes_srt.arguments import Seed, check_count
 from bayes_srt.inference.accuracy import MAX_REFINEMENTS, TOLERANCE, choose_lattice
 from bayes_srt.inference.density import Density, Likelihood
-from bayes_srt.inference.diagnostics import Diagnostics, diagnose
+from bayes_srt.inference.diagnostics import Diagnostics, diagnose, reversed_traits
 from bayes_srt.inference.fit import Fit
 from bayes_srt.inference.nuts import Plan, run_nuts
 from bayes_srt.inference.parallel import count_cores, serial_blas
@@ -97,7 +97,10 @@ def sample(
                 refinements -= 1
                 plan = replace(plan, lattice=plan.lattice.refined())
                 logger.warning("Sampling again on a finer lattice.")
-            elif retries and not diagnostics.converged:
+            elif retries and not (
+                diagnostics.converged
+                or reversed_traits(likelihood.family, idata["posterior"].to_dataset())
+            ):
                 retries -= 1
                 plan = _more_careful(plan, diagnostics, x)
                 logger.warning(

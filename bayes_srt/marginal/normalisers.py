@@ -17,8 +17,9 @@ from bayes_srt.marginal.simd import LANES, exp, full, load, log, softmax, store,
 
 type Pair = tuple[float, float]
 
-# Bounds the work at absurd parameters. An item this steep is a step 0.04 SD wide.
-_STEEPEST = 25.0
+# The range of a row's loadings up to which the lattice resolves it: a step 0.03 SD wide.
+# Stopping there bounds the work at absurd parameters.
+STEEPEST = 30.0
 _LARGEST_EXPONENT = 60.0  # of u · d, beyond which `simd.exp` would level off too early
 
 
@@ -57,7 +58,7 @@ def least_sd(terms: Floats, rows: Indices) -> Floats:
             low = high = terms[r, 0, 1 + axis]
             for s in range(1, n_terms):
                 low, high = min(low, terms[r, s, 1 + axis]), max(high, terms[r, s, 1 + axis])
-            squared_range[axis, r] = min(high - low, _STEEPEST) ** 2
+            squared_range[axis, r] = min(high - low, STEEPEST) ** 2
     most = np.zeros(2)
     for p in range(len(rows)):
         first = second = 0.0

@@ -62,6 +62,11 @@ class Family:
         """All that the likelihood depends on."""
         return [*self.item_parameters, *([RHO] if len(self.traits) == 2 else [])]
 
+    @property
+    def slopes(self) -> dict[str, float]:
+        """The span of each slope."""
+        return {p.name: p.span for p in self.item_parameters if p.span is not None}
+
     def _terms(self, values: Values) -> tuple[TensorVariable, TensorVariable]:
         """Return the logits' coefficients on (1, z), and the matrix from z to the traits."""
         b, u, v = self.logits(**{p.name: values[p.name] for p in self.item_parameters})

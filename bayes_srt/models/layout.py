@@ -1,5 +1,6 @@
 """Responses as (person, slot) arrays, which give PyMC one likelihood term per person."""
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,8 @@ from numpy.typing import NDArray
 
 from bayes_srt.data import ResponseData
 from bayes_srt.data.bins import TimeBins
+
+_ENOUGH = 50  # responses for an unused bin to be no accident
 
 
 class Layout(NamedTuple):
@@ -20,6 +23,12 @@ class Layout(NamedTuple):
 def lay_out(data: ResponseData, bins: TimeBins) -> Layout:
     """Score the responses and arrange them by person."""
     scores = bins.score(data)
+    if data.n_responses >= _ENOUGH and np.ptp(bins.bin[scores]) == 0:
+        warnings.warn(
+            "All responses fall in one time bin, so the model learns nothing from their times. "
+            "Check the deadline and its unit, or use more `bins`.",
+            stacklevel=4,
+        )
     counts = data.responses_per_person
     filled = np.arange(counts.max()) < counts[:, None]
     by_person = np.argsort(data.person_index.astype(np.int64) * data.n_items + data.item_index)

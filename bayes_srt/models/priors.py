@@ -12,6 +12,8 @@ from pymc.distributions.shape_utils import change_dist_size
 from pymc.pytensorf import rvs_in_graph
 from pytensor.tensor import TensorVariable
 
+from bayes_srt.marginal.lattice import Floats
+
 type Priors = Mapping[str, Any]
 
 
@@ -20,6 +22,7 @@ class Parameter:
     """A model's parameter with its default prior.
 
     ``default`` takes the values of ``hyperparameters`` and returns a ``.dist()`` or a number.
+    A slope has a ``span``: the range over scores of the weights that it multiplies.
     """
 
     name: str
@@ -27,6 +30,7 @@ class Parameter:
     default: Callable[..., Any]
     hyperparameters: tuple["Parameter", ...] = ()
     bounds: tuple[float, float] = (-np.inf, np.inf)
+    span: float | None = None
 
 
 INTERCEPT = Parameter("intercept", ("item", "score"), lambda: pm.Normal.dist(0, 3))
@@ -36,7 +40,7 @@ RHO = Parameter("rho", (), lambda: pm.Uniform.dist(-1, 1), bounds=(-1, 1))
 _LOG_SLOPE = (-0.5, 1.0)
 
 
-def pooled_slope(name: str) -> Parameter:
+def pooled_slope(name: str, weights: Floats) -> Parameter:
     """Declare a slope per item, around a common level.
 
     With independent priors every item pays anew for a level that the prior did not expect,
@@ -44,12 +48,12 @@ def pooled_slope(name: str) -> Parameter:
     """
     log_mean = Parameter(f"{name}_log_mean", (), lambda: pm.Normal.dist(*_LOG_SLOPE))
     log_sd = Parameter(f"{name}_log_sd", (), lambda: 0.35, bounds=(0, np.inf))
-    return Parameter(name, ("item",), pm.LogNormal.dist, (log_mean, log_sd))
+    return Parameter(name, ("item",), pm.LogNormal.dist, (log_mean, log_sd), span=np.ptp(weights))
 
 
-def common_slope(name: str) -> Parameter:
+def common_slope(name: str, weights: Floats) -> Parameter:
     """Declare one slope for all items, with the prior of the pooled slopes' level."""
-    return Parameter(name, (), lambda: pm.LogNormal.dist(*_LOG_SLOPE))
+    return Parameter(name, (), lambda: pm.LogNormal.dist(*_LOG_SLOPE), span=np.ptp(weights))
 
 
 def add_parameters(parameters: Sequence[Parameter], priors: Priors) -> list[TensorVariable]:
@@ -93,7 +97,14 @@ def _register(parameter: Parameter, prior: Any) -> TensorVariable:
 
 def _check_kind(parameter: Parameter, prior: Any) -> None:
     name, model = parameter.name, pm.modelcontext(None)
-    if isinstance(prior, Real) and not parameter.dims:
+    if isinstance(prior, Real) and parameter.dims:
+        raise TypeError(
+            f"{name!r} has a value per item, which a number cannot fix. "
+            f"Give it a narrow prior, such as pm.Normal.dist({prior}, 0.01)."
+        )
+    if isinstance(prior, Real):
+        if name.endswith("_sd") and prior == 0:
+            raise ValueError(f"{name!r} must be positive. For nearly equal values, use 0.01.")
         return
     is_dist = isinstance(prior, TensorVariable) and hasattr(
         getattr(prior.owner, "op", 0), "ndim_supp"

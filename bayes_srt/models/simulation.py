@@ -129,7 +129,10 @@ def _item_values(
     values = {}
     for parameter in family.parameters:
         name, (low, high) = parameter.name, parameter.bounds
-        value = np.asarray(given[name], dtype=float)
+        value = given[name]
+        if isinstance(value, pd.DataFrame) and set(value.columns) == set(probe.coords["score"]):
+            value = value.sort_index(axis=1)
+        value = np.asarray(value, dtype=float)
         shape = tuple(count if dim == "item" else len(probe.coords[dim]) for dim in parameter.dims)
         try:
             values[name] = np.broadcast_to(value, shape).copy()
@@ -137,6 +140,8 @@ def _item_values(
             raise ValueError(
                 f"{name!r} has shape {value.shape}, but needs {shape} for {parameter.dims}."
             ) from None
-        if not np.all(np.isfinite(value) & (low <= value) & (value <= high)):
-            raise ValueError(f"{name!r} must be finite and between {low} and {high}.")
+        if not np.isfinite(value).all():
+            raise ValueError(f"{name!r} must be finite.")
+        if not np.all((low <= value) & (value <= high)):
+            raise ValueError(f"{name!r} must lie between {low} and {high}.")
     return (labelled[0] if labelled else pd.RangeIndex(count)).rename("item"), values

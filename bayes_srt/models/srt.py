@@ -60,9 +60,15 @@ def srt_1d(
         return Logits(-c1 * ability_slope * difficulty[:, None], ability=c1 * ability_slope)
 
     variants: dict[str, Any] = {
-        "generalized": (free_intercepts, [prior.pooled_slope("ability_slope"), prior.INTERCEPT]),
-        "partial_credit": (free_intercepts, [prior.common_slope("ability_slope"), prior.INTERCEPT]),
-        "coomans": (one_difficulty, [prior.common_slope("ability_slope"), prior.DIFFICULTY]),
+        "generalized": (
+            free_intercepts,
+            [prior.pooled_slope("ability_slope", c1), prior.INTERCEPT],
+        ),
+        "partial_credit": (
+            free_intercepts,
+            [prior.common_slope("ability_slope", c1), prior.INTERCEPT],
+        ),
+        "coomans": (one_difficulty, [prior.common_slope("ability_slope", c1), prior.DIFFICULTY]),
     }
     if variant not in variants:
         raise ValueError(f"`variant` must be one of {list(variants)}; got {variant!r}.")
@@ -102,6 +108,6 @@ def srt_2d(data: ResponseData, *, bins: int = 2, priors: Priors | None = None) -
             speed=c2 * speed_slope[:, None],
         )
 
-    slopes = [prior.pooled_slope("ability_slope"), prior.pooled_slope("speed_slope")]
+    slopes = [prior.pooled_slope("ability_slope", c1), prior.pooled_slope("speed_slope", c2)]
     family = Family("srt_2d", ("ability", "speed"), time_bins, logits, [*slopes, prior.INTERCEPT])
     return build_model(family, data, priors)

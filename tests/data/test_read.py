@@ -56,6 +56,8 @@ def test_timeouts_as_they_are_recorded(read, row):
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", ";"),
+        CLEAN.replace("\n", ",\n").replace("rt,", "rt"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
         CLEAN.replace("person,item,correct,rt", "Person,ITEM,Correct,RT"),
@@ -116,7 +118,9 @@ def test_another_encoding_is_named_not_guessed(read):
         ("0,12", "0,12 s", "'rt' has times that are not numbers: '12 s' in line 3"),
         ("0,12", "0,", "'rt' has no time.*line 3.*blank='timeout'"),
         ("0,12", ",12", "'correct' has no score.*line 3"),
-        ("0,12", "0,12,5", "cannot be read as a table.*line 3"),
+        ("0,12", "0,12,5", "Line 3 .* more values than the header"),
+        ("0,12", "0,12,5,5", "cannot be read as a table.*line 3"),
+        ("1,2.5", "1,2,5,5", "Line 2 .* more values than the header"),
         ("1,2.5", "1,2,5", "Line 2 .* more values than the header"),
         ("ann,2", ",2", "'person' has rows without a label: blank in line 3"),
         ("ann,2", "ann,1", "more than once.*line 2.*line 3.*Keep one row"),
@@ -136,7 +140,7 @@ def test_bad_files_name_the_column_the_rows_and_the_remedy(read, old, new, messa
     ("options", "message"),
     [
         ({"deadline": 0.02}, "past the deadline.*same unit"),
-        ({"deadline": 20_000}, "under 1% of the deadline.*same unit"),
+        ({"deadline": 20 * 60}, "under 2% of the deadline.*same unit"),
         ({"deadline": -1}, "positive number"),
         ({"deadline": "20"}, "positive number"),
         ({"deadline": {1: 20, 2: 20}}, "must cover every item"),
@@ -148,6 +152,11 @@ def test_bad_files_name_the_column_the_rows_and_the_remedy(read, old, new, messa
 def test_bad_options(read, options, message):
     with pytest.raises(bs.DataError, match=message):
         read(CLEAN, **options)
+
+
+def test_a_point_that_may_separate_thousands_is_not_guessed(read):
+    with pytest.raises(bs.DataError, match=r"'2\.500' in line 2 may separate thousands"):
+        read("person;item;correct;rt\na;1;1;2.500\na;2;1;950\n", deadline=20_000)
 
 
 def test_only_the_first_few_bad_rows_are_shown():
@@ -165,7 +174,7 @@ def test_memory_follows_the_responses():
     n = 20_000  # persons by items would be 100 million cells
     person = np.repeat(np.arange(n), 3)
     item = (person + np.tile([0, 1, 2], n)) % 5000
-    frame = pd.DataFrame({"person": person, "item": item, "correct": person % 2, "rt": 5.0})
+    frame = pd.DataFrame({"person": person, "item": item, "correct": person % 2, "rt": item % 19})
     tracemalloc.start()
     bs.models.srt_2d(bs.read_responses(frame, deadline=20))
     peak = tracemalloc.get_traced_memory()[1]

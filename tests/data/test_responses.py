@@ -52,6 +52,16 @@ def test_two_frames_are_matched_by_label():
         from_arrays(correct, rt.rename(index={"c": "d"}))
 
 
+def test_frames_with_other_labels_are_never_paired_wrongly():
+    correct, rt = pd.DataFrame(CORRECT).add_prefix("Y"), pd.DataFrame(RT).add_prefix("RT")
+    as_text = from_arrays(correct, rt.rename(index=str).iloc[::-1])
+    pd.testing.assert_frame_equal(as_text.to_frame(), from_arrays(correct, rt).to_frame())
+    with pytest.raises(bs.DataError, match="differ in their index"):
+        from_arrays(correct, rt.set_axis(list("abc")))
+    with pytest.raises(bs.DataError, match="differ in their columns"):
+        from_arrays(correct, rt.iloc[:, ::-1])
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -1,3 +1,5 @@
+import pickle
+
 import arviz as az
 import numpy as np
 import pytest
@@ -40,6 +42,17 @@ def test_posterior_probabilities(fit):
         fit.probability("rho")
     with pytest.raises(ValueError, match="0.95"):
         fit.persons(prob=95)
+
+
+def test_draws_of_a_larger_model_are_refused(fit):
+    for model in bs.models.srt_1d(fit.data), bs.models.srt_2d(fit.data, priors={"rho": 0}):
+        with pytest.raises(ValueError, match="'rho'.*which the model lacks"):
+            bs.Fit(model, fit.idata)
+
+
+def test_a_pickled_idata_gives_the_fit_back(fit):
+    again = bs.Fit(bs.models.srt_2d(fit.data), pickle.loads(pickle.dumps(fit.idata)))
+    assert again.items().equals(fit.items())
 
 
 def test_chains_that_disagree_are_reported_by_name_and_as_text(fit):

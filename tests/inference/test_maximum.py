@@ -2,6 +2,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import pymc as pm
 import pytest
 
 import bayes_srt as bs
@@ -92,6 +93,22 @@ def test_an_item_that_works_in_reverse_is_named():
     with pytest.warns(bs.ConvergenceWarning, match=r"item 0 \(ability_slope runs to 0"):
         ml = bs.maximize(bs.models.srt_2d(data))
     assert list(ml.unbounded_items) == [0]
+
+
+def test_a_slope_that_runs_to_infinity_is_named_and_spoils_no_other_error():
+    data = simulated(150, 5, seed=1, intercept=np.tile([1.5, 1.5, 0], (5, 1)))
+    with pytest.warns(bs.ConvergenceWarning, match=r"item 3 \(speed_slope runs to infinity"):
+        ml, null = (bs.maximize(bs.models.srt_2d(data, priors=p)) for p in ({}, {"rho": 0}))
+    assert np.isinf(ml.items().filter(regex="_se$").loc[3]).all()
+    wald = (ml.rho / ml.summary().loc["rho", "se"]) ** 2
+    assert wald == pytest.approx(2 * (ml.log_likelihood - null.log_likelihood), rel=0.2)
+
+
+def test_a_potential_is_refused():
+    with bs.models.srt_2d(simulated(20, 3)) as model:
+        pm.Potential("penalty", -(model["rho"] ** 2))
+    with pytest.raises(ValueError, match="'penalty'"):
+        bs.maximize(model)
 
 
 def test_persons_without_responses_keep_the_prior_and_change_nothing():

@@ -119,6 +119,20 @@ def test_a_model_that_the_user_has_changed():
     assert fit.rho == 0.25
 
 
+def test_a_prior_with_both_signs_keeps_the_direction_or_says_so():
+    data = simulated(500, 10)
+    model = bs.models.srt_1d(data, priors={"ability_slope": pm.Normal.dist(0, 1)})
+    fit = sample(model)
+    accuracy = data.to_frame().groupby("person")["correct"].mean()
+    for result in fit, bs.maximize(model):
+        assert result.persons()["ability"].corr(accuracy) > 0.8
+
+    mirrored = fit.idata.copy(deep=True)
+    mirrored.posterior["ability_slope"] *= -1
+    with pytest.warns(bs.ConvergenceWarning, match="ability_slope comes out negative"):
+        bs.Fit(model, mirrored)
+
+
 def test_data_of_another_shape_compiles_nothing(fit):
     before = len(compiled._compiled)
     other = bs.models.srt_2d(simulated(40, 3))

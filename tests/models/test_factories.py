@@ -79,7 +79,8 @@ def test_one_prior_for_two_names_gives_independent_variables():
     [
         ({"intercepts": pm.Normal.dist()}, r"no parameter \['intercepts'\].*'intercept'"),
         ({"intercept": pm.Normal}, r"\.dist\(\)"),
-        ({"intercept": 2.0}, r"\.dist\(\)"),
+        ({"intercept": 2.0}, "a number cannot fix"),
+        ({"speed_slope_log_sd": 0}, "must be positive"),
         ({"intercept": pm.Poisson.dist(1)}, "continuous"),
         ({"intercept": pm.Normal.dist(np.zeros(4))}, "does not broadcast"),
         ({"intercept": pm.Normal.dist(pm.Normal.dist())}, "pass a function"),
@@ -93,6 +94,12 @@ def test_one_prior_for_two_names_gives_independent_variables():
 def test_bad_priors(priors, message):
     with pytest.raises((TypeError, ValueError), match=message):
         bs.models.srt_2d(DATA, priors=priors)
+
+
+def test_a_deadline_that_leaves_one_bin_is_pointed_out():
+    with pytest.warns(UserWarning, match="one time bin") as caught:
+        bs.models.srt_2d(bs.read_responses(DATA.to_frame(), deadline=60))
+    assert caught[0].filename == __file__
 
 
 def test_bad_arguments():
