@@ -42,7 +42,7 @@ def read_table(
             sep=separator,
             skiprows=line,
             names=range(len(header) + 1),  # the last is for a separator that ends the line
-            dtype={k: str for k in range(len(header)) if as_text[k]},
+            dtype={k: object for k in range(len(header)) if as_text[k]},
             na_values={
                 k: ["", "NA"] if value else [""] for k, value in enumerate([*is_value, False])
             },
@@ -71,7 +71,7 @@ def read_table(
     frame.index = pd.RangeIndex(line + 1, line + 1 + len(frame))
     if separator == ";":
         for k in compress(range(len(header)), is_value):
-            frame[k] = _with_decimal_points(frame[k].str.strip(), header[k])
+            frame[k] = _with_decimal_points(frame[k].astype(str).str.strip(), header[k])
     return frame.set_axis(header, axis=1)
 
 

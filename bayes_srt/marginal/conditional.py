@@ -4,7 +4,8 @@ The log density f(z) = T · z - Σ A_r(z) - |z|² / 2 is concave, so it lies und
 planes at any three anchors. Under the lowest of the planes, with density exp(y), the gaps
 between a point (z, y) and the three planes are independent exponentials. Drawing the gaps
 gives (z, y), and keeping it when y ≤ f(z) is rejection sampling. The anchors decide only how
-often a draw is kept (about 44% at best), so they are reused while they serve.
+often a draw is kept (about 44% at best), so they are reused while they serve: from draw to
+draw, and from a person to a like one.
 
 With one axis, the second coordinate is a standard normal that is thrown away.
 """
@@ -18,6 +19,7 @@ from bayes_srt.marginal.quadrature import same_rows
 
 _PATIENCE = 12  # rejections in a row after which the anchors are renewed
 _RENEWALS = 1000
+_LEAST_RATE = 0.13  # all three are 1/3 at best
 
 
 @helper
@@ -64,21 +66,26 @@ def _renew(person: Packed, t: Pair, anchors: Floats) -> None:
 
 
 @helper
-def _try_anchors(
-    person: Packed, t: Pair, anchors: Floats, planes: Floats, rng: np.random.Generator
-) -> Pair:
-    """Return a draw, or NaN if the anchors no longer serve."""
+def _touch(person: Packed, anchors: Floats, planes: Floats) -> None:
+    """Find the tangent planes of f - T · z, which all persons with these rows can use."""
     for j in range(3):
         z = (anchors[j, 0], anchors[j, 1])
-        value, (g1, g2), _ = _log_density(person, t, z)
-        planes[j, 0], planes[j, 1], planes[j, 2] = value - g1 * z[0] - g2 * z[1], g1, g2
-    c, u, v = planes[:, 0], planes[:, 1], planes[:, 2]
+        value, (g1, g2), _ = _log_density(person, (0.0, 0.0), z)
+        planes[0, j], planes[1, j], planes[2, j] = value - g1 * z[0] - g2 * z[1], g1, g2
+
+
+@helper
+def _try_planes(person: Packed, t: Pair, planes: Floats, rng: np.random.Generator) -> Pair:
+    """Return a draw, or NaN if the planes do not serve this person."""
+    c = planes[0]
+    u = (planes[1, 0] + t[0], planes[1, 1] + t[0], planes[1, 2] + t[0])
+    v = (planes[2, 0] + t[1], planes[2, 1] + t[1], planes[2, 2] + t[1])
 
     # The rates of the gaps are the weights under which the three gradients average to zero.
     area = (u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0])
     det = area[0] + area[1] + area[2]
     rate = (area[0] / det, area[1] / det, area[2] / det)
-    if rate[0] > 0.1 and rate[1] > 0.1 and rate[2] > 0.1:
+    if rate[0] > _LEAST_RATE and rate[1] > _LEAST_RATE and rate[2] > _LEAST_RATE:
         for _ in range(_PATIENCE):
             c0 = c[0] - rng.standard_exponential() / rate[0]
             c1 = c[1] - rng.standard_exponential() / rate[1]
@@ -96,13 +103,18 @@ def _try_anchors(
 
 @kernel
 def draw_conditional(
-    statistic: Floats, terms: Floats, rows: Indices, anchors: Floats, rng: np.random.Generator
+    statistic: Floats,
+    terms: Floats,
+    rows: Indices,
+    order: Indices,
+    anchors: Floats,
+    rng: np.random.Generator,
 ) -> Floats:
     """Draw z once for every person.
 
     Parameters
     ----------
-    statistic, terms, rows
+    statistic, terms, rows, order
         As for `bayes_srt.marginal.quadrature.integrate`.
     anchors : (person, 3, 2)
         Zeros at first. They are updated in place, to be passed again.
@@ -115,17 +127,21 @@ def draw_conditional(
     n_persons, n_axes = statistic.shape
     person = new_packed(rows.shape[1], terms.shape[1])
     planes, draws = np.empty((3, 3)), np.empty((n_persons, n_axes))
-    for p in range(n_persons):
-        if p == 0 or not same_rows(rows[p], rows[p - 1]):
-            pack(person, terms, rows[p])
-        t = (statistic[p, 0], statistic[p, 1] if n_axes == 2 else 0.0)
-        for _ in range(_RENEWALS):
-            z = _try_anchors(person, t, anchors[p], planes, rng)
-            if not np.isnan(z[0]):
-                break
-            _renew(person, t, anchors[p])
+    for i, p in enumerate(order):
+        t, z = (statistic[p, 0], statistic[p, 1] if n_axes == 2 else 0.0), (np.nan, np.nan)
+        if i > 0 and same_rows(rows[p], rows[order[i - 1]]):
+            z = _try_planes(person, t, planes, rng)
         else:
-            raise FloatingPointError("Persons cannot be drawn: an item parameter is not finite.")
+            pack(person, terms, rows[p])
+        attempt = 0
+        while np.isnan(z[0]):
+            if attempt == _RENEWALS:
+                raise FloatingPointError("Persons cannot be drawn: a parameter is not finite.")
+            if attempt > 0:
+                _renew(person, t, anchors[p])
+            _touch(person, anchors[p], planes)
+            z = _try_planes(person, t, planes, rng)
+            attempt += 1
         for axis in range(n_axes):
             draws[p, axis] = z[axis]
     return draws

@@ -39,10 +39,12 @@ class Integrand(NamedTuple):
 
     def _integrate(self, lattice: Lattice) -> tuple[Floats, ...]:
         settings, no_gradient = np.array(lattice), np.empty(0)
-        return integrate(*self._arrays(), self.order, settings, no_gradient)
+        return integrate(*self._arrays(), settings, no_gradient)
 
     def _arrays(self) -> list[Any]:
-        return [np.ascontiguousarray(a) for a in (self.statistic, self.terms, self.rows)]
+        return [
+            np.ascontiguousarray(a) for a in (self.statistic, self.terms, self.rows, self.order)
+        ]
 
     def total(self, lattice: Lattice) -> float:
         """Sum the marginal log-likelihood over persons."""

@@ -98,5 +98,8 @@ class Family:
         rng, z = rng.normal(size=(item.shape[0], len(self.traits)))
         own = terms[item]
         logits = own[..., 0] + (own[..., 1:] * z[:, None, None, :]).sum(axis=-1)
-        rng, score = rng.categorical(p=pt.special.softmax(logits, axis=-1))
+        rng, u = rng.uniform(size=item.shape)  # rng.categorical is slow outside Numba
+        score = (pt.special.softmax(logits, axis=-1).cumsum(axis=-1)[..., :-1] < u[..., None]).sum(
+            axis=-1
+        )
         return rng, z @ root.T, pt.where(item < 0, -1, score).astype("int8")
