@@ -1,6 +1,7 @@
 """A delimited text file to a DataFrame, with labels as typed and rows numbered by line."""
 
 import csv
+import warnings
 from collections.abc import Hashable, Sequence
 from itertools import compress
 from pathlib import Path
@@ -37,19 +38,20 @@ def read_table(
         numeric = {header_key(name) for name in values}
         is_value = [header_key(name) in numeric for name in header]
         as_text = [separator == ";" or not value for value in is_value]
-        frame = pd.read_csv(
-            path,
-            sep=separator,
-            skiprows=line,
-            names=range(len(header) + 1),  # the last is for a separator that ends the line
-            dtype={k: object for k in range(len(header)) if as_text[k]},
-            na_values={
-                k: ["", "NA"] if value else [""] for k, value in enumerate([*is_value, False])
-            },
-            skipinitialspace=True,
-            low_memory=False,
-            **options,
-        )
+        # Text among the numbers is dealt with later, row by row.
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                path,
+                sep=separator,
+                skiprows=line,
+                names=range(len(header) + 1),  # the last is for a separator that ends the line
+                dtype={k: str for k in range(len(header)) if as_text[k]},
+                na_values={
+                    k: ["", "NA"] if value else [""] for k, value in enumerate([*is_value, False])
+                },
+                skipinitialspace=True,
+                **options,
+            )
     except UnicodeError as error:
         raise DataError(
             f"{path.name} is not text in the encoding {encoding!r}. Save it as CSV UTF-8, "
@@ -71,7 +73,7 @@ def read_table(
     frame.index = pd.RangeIndex(line + 1, line + 1 + len(frame))
     if separator == ";":
         for k in compress(range(len(header)), is_value):
-            frame[k] = _with_decimal_points(frame[k].astype(str).str.strip(), header[k])
+            frame[k] = _with_decimal_points(frame[k].str.strip(), header[k])
     return frame.set_axis(header, axis=1)
 
 
