@@ -129,9 +129,9 @@ def _sweep(
         if i == 0 or not same_rows(rows[p], rows[order[i - 1]]):
             if len(weight):
                 _pass_mass_to_rows(tiles, own)
-            n_own = rows.shape[1]
-            while n_own > 0 and rows[p, n_own - 1] < 0:
-                n_own -= 1
+            n_own = 0
+            while n_own < rows.shape[1] and rows[p, n_own] >= 0:
+                n_own += 1
             group, own = i, rows[p, :n_own]
             tiles.sizes[1] = 0
 
@@ -261,7 +261,7 @@ def integrate(
     log_sum, mean = np.full(n_persons, -np.inf), np.zeros((n_persons, n_axes))
     square = np.zeros((n_persons, n_axes, n_axes))
     gradient = np.zeros(terms.shape)
-    if len(order) != n_persons or len(rows) != n_persons or rows.max() >= n_rows:
+    if not (len(order) == len(rows) == n_persons and rows.min() >= -1 and rows.max() < n_rows):
         raise ValueError("The persons or items have changed; build a new model from the new data.")
     if not np.isfinite(statistic.sum() + terms.sum()):
         return log_sum, mean, square, gradient
