@@ -14,7 +14,7 @@ class Lattice(NamedTuple):
     """How finely and how far the integral over persons is summed.
 
     The settings are relative, so one `Lattice` serves all parameter values. The defaults
-    are accurate to about 1e-8 in a person's log-likelihood.
+    are accurate to 1e-6 or better in a person's log-likelihood.
 
     Attributes
     ----------
