@@ -12,7 +12,7 @@ from bayes_srt.arguments import Seed
 from bayes_srt.inference.density import Likelihood
 from bayes_srt.inference.diagnostics import Diagnostics, diagnose, warn
 from bayes_srt.inference.parallel import count_cores, serial_blas
-from bayes_srt.inference.persons import draw_persons
+from bayes_srt.inference.persons import check_room, draw_persons
 from bayes_srt.inference.results import Result
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.build import parts_of
@@ -52,6 +52,7 @@ class Fit(Result):
     ) -> None:
         likelihood, cores = Likelihood(model), count_cores(cores)
         posterior = _posterior_of(model, idata)
+        check_room(likelihood, posterior.sizes["chain"] * posterior.sizes["draw"])
         idata = idata.copy()
         idata["posterior"] = posterior
         with serial_blas():

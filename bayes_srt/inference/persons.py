@@ -7,6 +7,17 @@ from bayes_srt.inference.density import Likelihood
 from bayes_srt.inference.parallel import thread_map
 
 _BATCH = 100  # draws per random stream, so that the number of cores changes no result
+_MOST_VALUES = 10**9
+
+
+def check_room(likelihood: Likelihood, n_draws: int) -> None:
+    """Refuse a fit whose person draws would take over 8 GB, before any time is spent on it."""
+    n_persons = likelihood.data.n_persons
+    if (values := n_draws * n_persons * len(likelihood.family.traits)) > _MOST_VALUES:
+        raise ValueError(
+            f"{n_draws:,} draws of {n_persons:,} persons would take {values * 8e-9:.0f} GB; the "
+            f"limit is {_MOST_VALUES * 8e-9:.0f}. Use fewer `draws`, or bayes_srt.maximize."
+        )
 
 
 def draw_persons(

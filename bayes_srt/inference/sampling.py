@@ -15,10 +15,12 @@ from bayes_srt.inference.fit import Fit
 from bayes_srt.inference.nuts import Plan, run_nuts
 from bayes_srt.inference.parallel import count_cores, serial_blas
 from bayes_srt.inference.peak import ROUGH, climb, survey
+from bayes_srt.inference.persons import check_room
 from bayes_srt.marginal.lattice import Floats
 
 logger = logging.getLogger(__name__)
 
+_DRAWS = 1000
 _MAX_RETRIES = 2
 _PROBES = 12
 # SD over the probes of log posterior - log normal approximation. A good fit gives 1 or 2.
@@ -80,7 +82,9 @@ def sample(
         given["target_accept"] = target_accept
     chains, cores = check_count("chains", chains), count_cores(cores)
     rng = np.random.default_rng(random_seed)
-    likelihood, density = Likelihood(model), Density(model)
+    likelihood = Likelihood(model)
+    check_room(likelihood, chains * (draws or _DRAWS))
+    density = Density(model)
 
     with serial_blas():
         plan = replace(_first_plan(density, likelihood, chains, rng, cores), **given)  # type: ignore[arg-type]
@@ -124,7 +128,7 @@ def _first_plan(
     lattice = choose_lattice([likelihood(density.constrain(x)) for x in probes[np.isfinite(gap)]])
     # For a normal posterior, an acceptance rate of 0.65 gives most per gradient.
     tune, target_accept = (100, 0.65) if near_normal else (300, 0.8)
-    return Plan(peak.x, root, lattice, chains, 1000, tune, target_accept)
+    return Plan(peak.x, root, lattice, chains, _DRAWS, tune, target_accept)
 
 
 def _more_careful(plan: Plan, diagnostics: Diagnostics, x: Floats) -> Plan:

@@ -174,6 +174,11 @@ def test_bad_settings(model, options):
         bs.sample(model, **options)
 
 
+def test_more_person_draws_than_memory_holds_are_refused(model):
+    with pytest.raises(ValueError, match="10 GB.*fewer `draws`"):
+        bs.sample(model, draws=1_000_000)
+
+
 def test_something_other_than_a_model():
     with pytest.raises(TypeError, match="srt_2d"):
         bs.sample(pd.DataFrame())
