@@ -119,7 +119,7 @@ class Likelihood:
         self.model, self.family, self.data = model, parts.family, parts.data
         self.names = [variable.name for variable in model.free_RVs]
         self._function = compile_graph(
-            model.free_RVs, [*parts.integrand, *parts.parameters.values()]
+            model.free_RVs, [*parts.integrand(), *parts.parameters.values()]
         )
         self._parameters = list(parts.parameters)
 

@@ -30,8 +30,7 @@ class ResponsesRV(SymbolicRandomVariable):
     def integrand(self, score: TensorVariable, *inputs: TensorVariable) -> Integrand:
         """Express the likelihood of ``score`` given this variable's inputs."""
         item, order, *values, _ = inputs
-        names = [parameter.name for parameter in self.family.parameters]
-        return self.family.integrand(dict(zip(names, values, strict=True)), item, order, score)
+        return self.family.integrand(self.family.by_name(values), item, order, score)
 
 
 @_logprob.register(ResponsesRV)
@@ -42,8 +41,7 @@ def _responses_logp(op: ResponsesRV, values: Any, *inputs: Any, **_: Any) -> Ten
 def _responses(family: Family, data: ResponseData, *inputs: TensorVariable) -> TensorVariable:
     item, _, *values = inner = [variable.type() for variable in inputs]
     rng = pt.random.rng()
-    named = {p.name: value for p, value in zip(family.parameters, values, strict=True)}
-    next_rng, _, score = family.draw(named, item, rng)
+    next_rng, _, score = family.draw(family.by_name(values), item, rng)
     core = ",".join(f"({','.join(parameter.dims)})" for parameter in family.parameters)
     op = ResponsesRV(
         [*inner, rng],
@@ -86,20 +84,35 @@ def build_model(family: Family, data: ResponseData, priors: Priors | None) -> pm
 class Parts:
     """What inference needs to know about a factory's model."""
 
-    family: Family
-    data: ResponseData
-    parameters: dict[str, TensorVariable]
-    integrand: Integrand
+    responses: TensorVariable
+    observed: TensorVariable
+
+    @property
+    def family(self) -> Family:
+        """The family that the model belongs to."""
+        return self.responses.owner.op.family
+
+    @property
+    def data(self) -> ResponseData:
+        """The data that the model was built on."""
+        return self.responses.owner.op.data
+
+    @property
+    def parameters(self) -> dict[str, TensorVariable]:
+        """The family's parameters, be they free, derived or fixed."""
+        return self.family.by_name(self.responses.owner.inputs[2:-1])
+
+    def integrand(self) -> Integrand:
+        """Build the graph of the observed responses' likelihood."""
+        node = self.responses.owner
+        return node.op.integrand(self.observed, *node.inputs)
 
 
 def parts_of(model: pm.Model) -> Parts:
     """Find the responses in a model, which the user may have copied or extended."""
     for variable in getattr(model, "observed_RVs", []):
-        op, inputs = variable.owner.op, variable.owner.inputs
-        if isinstance(op, ResponsesRV):
-            names = [parameter.name for parameter in op.family.parameters]
-            integrand = op.integrand(model.rvs_to_values[variable], *inputs)
-            return Parts(op.family, op.data, dict(zip(names, inputs[2:-1], strict=True)), integrand)
+        if isinstance(variable.owner.op, ResponsesRV):
+            return Parts(variable, model.rvs_to_values[variable])
     raise TypeError(
         "Expected a model from bayes_srt.models, such as srt_2d(data); "
         f"got {type(model).__name__}. For other PyMC models, use pm.sample."

@@ -67,6 +67,10 @@ class Family:
         """The span of each slope."""
         return {p.name: p.span for p in self.item_parameters if p.span is not None}
 
+    def by_name(self, values: Sequence[TensorVariable]) -> dict[str, TensorVariable]:
+        """Name values that come in the order of `parameters`."""
+        return {p.name: value for p, value in zip(self.parameters, values, strict=True)}
+
     def _terms(self, values: Values) -> tuple[TensorVariable, TensorVariable]:
         """Return the logits' coefficients on (1, z), and the matrix from z to the traits."""
         b, u, v = self.logits(**{p.name: values[p.name] for p in self.item_parameters})
@@ -99,7 +103,6 @@ class Family:
         own = terms[item]
         logits = own[..., 0] + (own[..., 1:] * z[:, None, None, :]).sum(axis=-1)
         rng, u = rng.uniform(size=item.shape)  # rng.categorical is slow outside Numba
-        score = (pt.special.softmax(logits, axis=-1).cumsum(axis=-1)[..., :-1] < u[..., None]).sum(
-            axis=-1
-        )
+        cumulative = pt.special.softmax(logits, axis=-1).cumsum(axis=-1)
+        score = (cumulative[..., :-1] < u[..., None]).sum(axis=-1)
         return rng, z @ root.T, pt.where(item < 0, -1, score).astype("int8")

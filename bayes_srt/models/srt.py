@@ -59,16 +59,11 @@ def srt_1d(
     def one_difficulty(ability_slope: Any, difficulty: Any) -> Logits:
         return Logits(-c1 * ability_slope * difficulty[:, None], ability=c1 * ability_slope)
 
+    own, common = prior.pooled_slope("ability_slope", c1), prior.common_slope("ability_slope", c1)
     variants: dict[str, Any] = {
-        "generalized": (
-            free_intercepts,
-            [prior.pooled_slope("ability_slope", c1), prior.INTERCEPT],
-        ),
-        "partial_credit": (
-            free_intercepts,
-            [prior.common_slope("ability_slope", c1), prior.INTERCEPT],
-        ),
-        "coomans": (one_difficulty, [prior.common_slope("ability_slope", c1), prior.DIFFICULTY]),
+        "generalized": (free_intercepts, [own, prior.INTERCEPT]),
+        "partial_credit": (free_intercepts, [common, prior.INTERCEPT]),
+        "coomans": (one_difficulty, [common, prior.DIFFICULTY]),
     }
     if variant not in variants:
         raise ValueError(f"`variant` must be one of {list(variants)}; got {variant!r}.")
