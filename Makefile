@@ -2,7 +2,7 @@
 CANDIDATES := $(or $(PYTHON),python3 python3.12 python3.13 python3.14 python3.15 python)
 BIN := .venv/bin
 
-.PHONY: install demo test lint benchmark
+.PHONY: install demo test test-all lint benchmark
 
 install: .venv/installed
 
@@ -11,6 +11,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest
+
+test-all: install
+	$(BIN)/pytest -m ""
 
 lint: install
 	$(BIN)/ruff check .

@@ -2,7 +2,7 @@
 
 from bayes_srt import models
 from bayes_srt.data import DataError, ResponseData, read_responses
-from bayes_srt.inference.diagnostics import ConvergenceWarning
+from bayes_srt.inference.diagnostics import ConvergenceWarning, ItemWarning
 from bayes_srt.inference.fit import Fit
 from bayes_srt.inference.maximum import maximize
 from bayes_srt.inference.maximum_fit import MaximumLikelihood
@@ -15,6 +15,7 @@ __all__ = [
     "ConvergenceWarning",
     "DataError",
     "Fit",
+    "ItemWarning",
     "MaximumLikelihood",
     "ResponseData",
     "maximize",

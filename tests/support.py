@@ -3,7 +3,9 @@
 import os
 from pathlib import Path
 
+import arviz as az
 import numpy as np
+import pandas as pd
 import pytest
 
 import bayes_srt as bs
@@ -34,6 +36,22 @@ def mars():
     )
 
 
+def pisa():
+    return bs.read_responses(real_file("reference/data/pisa.csv"))
+
+
+def timss():
+    table = pd.read_csv(real_file("data/timss2019_math.csv"), index_col="IDSTUD")
+    return bs.ResponseData.from_arrays(table.filter(regex=r"^ME\d+$"), table.filter(regex="_S$"))
+
+
+def credential():
+    """The 1,624 examinees who have no time of zero."""
+    table = pd.read_csv(real_file("reference/data/credential.csv.gz"), index_col="person")
+    table = table[(table.filter(like="rt_") > 0).all(axis=1)]
+    return bs.ResponseData.from_arrays(table.filter(like="correct_"), table.filter(like="rt_"))
+
+
 def simulated(n_persons, n_items, seed=0, items_per_person=None, **changes):
     intercept = np.resize(INTERCEPTS, (n_items, 3))
     truth = {"ability_slope": 0.5, "speed_slope": 1.0, "intercept": intercept, "rho": 0.5}
@@ -61,3 +79,20 @@ def to_scores(data):
     fast = data.rt < data.deadline[data.item_index] / 2
     scores[data.person_index, data.item_index] = np.where(data.correct == 1, 2 + fast, 1 - fast)
     return scores
+
+
+def sample(model, **options):
+    return bs.sample(model, **{"random_seed": 1, "progressbar": False} | options)
+
+
+def assert_clean(fit):
+    """Judge a fit by ArviZ itself, and compare with its own report."""
+    names = [variable.name for variable in fit.model.free_RVs]
+    rhat = max(float(v.max()) for v in az.rhat(fit.idata, var_names=names).data_vars.values())
+    ess = min(float(v.min()) for v in az.ess(fit.idata, var_names=names).data_vars.values())
+    assert rhat <= 1.01
+    assert ess >= 400
+    assert not fit.idata.sample_stats["diverging"].any()
+    assert fit.diagnostics.converged
+    assert (fit.diagnostics.max_rhat, fit.diagnostics.min_ess_bulk) == pytest.approx((rhat, ess))
+    assert np.isfinite(fit.persons()).all(axis=None)

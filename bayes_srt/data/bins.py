@@ -1,64 +1,93 @@
 """Time bins, and the score that combines a bin with accuracy."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayes_srt.data.errors import DataError
 from bayes_srt.data.responses import ResponseData
 
 MAX_BINS = 50
 
+type Cuts = Sequence[float] | NDArray[np.float64] | None
+
 
 @dataclass(frozen=True)
 class TimeBins:
-    """Equal parts of the time up to the deadline, of which bin 0 is the fastest.
+    """Parts of the time up to the deadline, of which bin 0 is the fastest.
 
     Scores run from the fastest wrong answer, over the slow ones, to the fastest right one.
+    With ``late``, timeouts have the score in the middle, and are in a bin of no width.
     """
 
-    count: int
-
-    def __post_init__(self) -> None:
-        if not (isinstance(self.count, Integral) and 2 <= self.count <= MAX_BINS):
-            raise ValueError(
-                f"`bins` must be a whole number from 2 to {MAX_BINS}; got {self.count!r}."
-            )
+    cuts: tuple[float, ...]  # shares of the deadline
+    late: bool = False
 
     @property
-    def edges(self) -> NDArray[np.float64]:
-        """Shares of the deadline at which the bins begin and end."""
-        return np.linspace(0, 1, self.count + 1)
+    def count(self) -> int:
+        """The number of bins before the deadline."""
+        return len(self.cuts) + 1
 
     @property
     def bin(self) -> NDArray[np.int64]:
         """The bin of each score."""
-        return np.r_[np.arange(self.count), np.arange(self.count)[::-1]]
+        return np.r_[np.arange(self.count + self.late), np.arange(self.count)[::-1]]
+
+    @property
+    def n_scores(self) -> int:
+        """The number of scores."""
+        return len(self.bin)
 
     @property
     def correct(self) -> NDArray[np.int64]:
         """The accuracy of each score."""
-        return np.repeat([0, 1], self.count)
+        return np.repeat([0, 1], [self.count + self.late, self.count])
 
     @property
     def time_left(self) -> NDArray[np.float64]:
         """The share of time left in the middle of each score's bin."""
-        return 1 - (self.edges[self.bin] + self.edges[self.bin + 1]) / 2
+        return 1 - self.share(np.arange(self.n_scores), 0.5)
 
     def score(self, data: ResponseData) -> NDArray[np.int8]:
         """Score every response."""
-        if data.deadline is None:
-            raise DataError(
-                "This model cuts time into shares of the deadline, and the data has none. "
-                "Pass the time limit when reading, as in read_responses(..., deadline=30)."
-            )
-        share = data.rt / data.deadline[data.item_index]
+        share = data.times / data.limits[data.item_index]
         # A time on a boundary goes to the slower bin, however its unit rounds it.
-        b = np.searchsorted(self.edges[1:-1], share + 1e-12, side="right")
-        return np.where(data.correct == 1, 2 * self.count - 1 - b, b).astype(np.int8)
+        b = np.searchsorted(self.cuts, share + 1e-12, side="right") + (self.late & data.timeout)
+        return np.where(data.scores == 1, self.n_scores - 1 - b, b).astype(np.int8)
 
-    def draw_share(self, score: NDArray[np.int8], rng: np.random.Generator) -> NDArray[np.float64]:
-        """Draw shares of the deadline uniformly within the bins of some scores."""
-        return rng.uniform(self.edges[self.bin[score]], self.edges[self.bin[score] + 1])
+    def share(self, score: NDArray[Any], position: Any) -> NDArray[np.float64]:
+        """Return the share of the deadline at a position, from 0 to 1, in each score's bin."""
+        edges = np.array([0, *self.cuts, 1, 1])
+        return edges[self.bin[score]] + position * np.diff(edges)[self.bin[score]]
+
+
+def time_bins(bins: int | None, cuts: Cuts, late: bool = False) -> TimeBins:
+    """Check a factory's arguments, and make the bins that they describe."""
+    if not isinstance(late, bool | np.bool_):
+        raise ValueError(f"`late` must be True or False; got {late!r}.")
+    if cuts is None:
+        count = 2 if bins is None else bins
+        if not (isinstance(count, Integral) and 2 <= count <= MAX_BINS):
+            raise ValueError(
+                f"`bins` must be a whole number from 2 to {MAX_BINS}; got {bins!r}. "
+                "For bins of unequal width, pass `cuts`."
+            )
+        return TimeBins(tuple(np.arange(1, count) / count), bool(late))
+
+    shares = np.atleast_1d(cuts)
+    if not (
+        shares.dtype.kind in "iuf"
+        and shares.ndim == 1
+        and 1 <= len(shares) < MAX_BINS
+        and (np.diff(np.r_[0, shares, 1]) > 0).all()
+    ):
+        raise ValueError(
+            f"`cuts` must be 1 to {MAX_BINS - 1} rising shares of the deadline, between 0 and 1; "
+            f"got {cuts!r}. To cut at 5 and 10 of 20 seconds, pass [0.25, 0.5]."
+        )
+    if bins not in (None, len(shares) + 1):
+        raise ValueError(f"These `cuts` make {len(shares) + 1} bins, not {bins}. Leave `bins` out.")
+    return TimeBins(tuple(shares), bool(late))

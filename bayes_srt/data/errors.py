@@ -1,11 +1,13 @@
 """The error for bad data, and the wording that lists offenders."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 SHOWN = 5
+PACKAGE = str(Path(__file__).parents[1])  # warnings skip it, and point at the user's own line
 
 
 class DataError(ValueError):

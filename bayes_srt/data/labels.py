@@ -61,7 +61,7 @@ def spelling(label: Any) -> str:
     return re.sub(_WITH_POINT, r"\1", str(label))
 
 
-def locate(labels: pd.Index, wanted: Any, kind: str) -> NDArray[np.intp]:
+def locate(labels: pd.Index, wanted: Any, kind: str, owner: str = "The data") -> NDArray[np.intp]:
     """Find the positions of one label or several. 9, "9" and 9.0 find each other; "009" not."""
     several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
     asked = pd.Index(list(wanted) if several else [wanted], dtype=object)
@@ -72,7 +72,36 @@ def locate(labels: pd.Index, wanted: Any, kind: str) -> NDArray[np.intp]:
         positions = np.where(positions < 0, alike, positions)
     if (positions < 0).any():
         raise DataError(
-            f"The data has no {kind} {name_labels(asked[positions < 0])}. "
-            f"Use its own labels: {name_labels(labels)}."
+            f"{owner} has no {kind} {name_labels(asked[positions < 0])}. "
+            f"Its own labels are {name_labels(labels)}."
         )
     return positions
+
+
+def labelled(table: Any, labels: pd.Index, kind: str, argument: str) -> pd.DataFrame:
+    """Index a user's table of persons or items by label, never by mere position."""
+    if not isinstance(table, pd.DataFrame | pd.Series):
+        raise TypeError(
+            f"`{argument}` must be a DataFrame with a row per {kind}, indexed by the {kind}s' "
+            f"labels; got {type(table).__name__}."
+        )
+    frame = pd.DataFrame(table)
+    refuse_repeats(frame.columns, f"`{argument}` column")
+    if kind in frame:
+        frame = frame.set_index(kind)
+    index = frame.index
+    # Row numbers would pass for labels that count from 1, each off by one.
+    numbered = isinstance(index, pd.RangeIndex) and index.name is None and index.start == 0
+    if numbered and "0" not in labels.map(spelling):
+        raise DataError(
+            f"`{argument}` has only row numbers for an index. Index it by the {kind}s' labels "
+            f"({name_labels(labels)}) with .set_index(...), or give it a column {kind!r}."
+        )
+    refuse_repeats(index, f"`{argument}` {kind}")
+    return frame
+
+
+def rows_for(table: Any, labels: pd.Index, kind: str, argument: str) -> pd.DataFrame:
+    """Take from a user's table the row of each label."""
+    frame = labelled(table, labels, kind, argument)
+    return frame.iloc[locate(frame.index, labels, kind, f"`{argument}`")]

@@ -19,8 +19,8 @@ def read_responses(
     *,
     person: Hashable = "person",
     item: Hashable = "item",
-    correct: Hashable = "correct",
-    rt: Hashable = "rt",
+    correct: Hashable | None = "correct",
+    rt: Hashable | None = "rt",
     deadline: Deadline = None,
     blank: Blank = "missing",
     encoding: str = "utf-8",
@@ -33,7 +33,8 @@ def read_responses(
         A CSV file, or a table already in memory. Pairs of a person and an item that have
         no row are missing. Other columns are ignored.
     person, item, correct, rt : str
-        The columns with the two labels, the score (0 or 1) and the time.
+        The columns with the two labels, the score (0 or 1) and the time. For times or scores
+        alone, pass None as the other.
     deadline : float or mapping from item to float, optional
         The time limit, in the unit of the times. A response at or past it is a timeout:
         a wrong answer at the deadline.
@@ -61,12 +62,15 @@ def read_responses(
     (3, 1, 1)
     """
     roles = {"person": person, "item": item, "correct": correct, "rt": rt}
-    if len(set(roles.values())) < len(roles):
-        raise DataError(f"Name four different columns; got {roles}.")
+    roles = {role: name for role, name in roles.items() if name is not None}
+    if len(set(roles.values())) < max(len(roles), 3) or person is None or item is None:
+        raise DataError(
+            f"Name different columns for person, item, and correct or rt or both; got {roles}."
+        )
     if isinstance(source, pd.DataFrame):
         frame, from_text, row_word = source, False, "row"
     elif isinstance(source, str | PathLike):
-        frame = read_table(Path(source), [person, item], [correct, rt], encoding)
+        frame = read_table(Path(source), [person, item], [*roles.values()][2:], encoding)
         from_text, row_word = True, "line"
     else:
         raise TypeError(
@@ -84,18 +88,22 @@ def read_responses(
         where = f"in {row_word} {quote(frame.index[row])}"
         return f"{where} ({response(row)})" if min(p[row], i[row]) >= 0 else where
 
-    columns = [Column(values, f"Column {quote(name)}", place) for name, values in frame.items()]
-    columns[0].refuse(p < 0, "rows without a label", "Give every row its person.")
-    columns[1].refuse(i < 0, "rows without a label", "Give every row its item.")
+    columns = {
+        role: Column(values, f"Column {quote(name)}", place)
+        for role, (name, values) in zip(roles, frame.items(), strict=True)
+    }
+    columns["person"].refuse(p < 0, "rows without a label", "Give every row its person.")
+    columns["item"].refuse(i < 0, "rows without a label", "Give every row its item.")
     pairs = pd.Index(p.astype(np.int64) * len(items) + i)
     if not pairs.is_unique:
-        columns[1].refuse(
+        columns["item"].refuse(
             pairs.duplicated(keep=False),
             "items that occur more than once for a person",
             "Keep one row per person and item, and check that `person` and `item` name "
             "the right columns.",
         )
-    return assemble(persons, items, p, i, columns[2], columns[3], deadline, blank)
+    measured = columns.get("correct"), columns.get("rt")
+    return assemble(persons, items, p, i, *measured, deadline, blank)
 
 
 def _find_column(header: pd.Index, role: str, name: Hashable) -> int:
@@ -103,9 +111,11 @@ def _find_column(header: pd.Index, role: str, name: Hashable) -> int:
         k for k, column in enumerate(header) if header_key(column) == header_key(name)
     ]
     if not found:
+        optional = f" If the data has none, pass {role}=None." if role in ("correct", "rt") else ""
         raise DataError(
             f"There is no column {name!r}. The columns are {name_labels(header, shown=20)}; "
             f"name the right one with {role}=..., after .reset_index() if it is a frame's index."
+            + optional
         )
     if len(found) > 1:
         raise DataError(f"{len(found)} columns are called {name!r}. Rename all but one.")

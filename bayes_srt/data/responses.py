@@ -26,8 +26,8 @@ class ResponseData:
         The labels.
     person_index, item_index : ndarray of int, shape (response,)
         Positions in `persons` and `items`.
-    correct, rt : ndarray, shape (response,)
-        The score and the time. A timeout is a 0 at the deadline.
+    correct, rt : ndarray of shape (response,), or None
+        The score and the time, if the data has them. A timeout is a 0 at the deadline.
     deadline : ndarray of shape (item,), or None
     late_correct : ndarray of bool, shape (response,)
         Timeouts that came marked as correct.
@@ -39,14 +39,14 @@ class ResponseData:
     items: pd.Index
     person_index: NDArray[np.int32]
     item_index: NDArray[np.int32]
-    correct: NDArray[np.int8]
-    rt: NDArray[np.float64]
+    correct: NDArray[np.int8] | None
+    rt: NDArray[np.float64] | None
     deadline: NDArray[np.float64] | None
     late_correct: NDArray[np.bool_]
     blanks: NDArray[np.int32]
 
     def __post_init__(self) -> None:
-        if len(self.rt) == 0:
+        if self.n_responses == 0:
             raise DataError("There are no responses: no row has both a score and a time.")
         # Models and fits refer back to their data.
         for field in fields(self):
@@ -56,8 +56,8 @@ class ResponseData:
     @classmethod
     def from_arrays(
         cls,
-        correct: ArrayLike,
-        rt: ArrayLike,
+        correct: ArrayLike | None = None,
+        rt: ArrayLike | None = None,
         *,
         deadline: Deadline = None,
         persons: ArrayLike | None = None,
@@ -71,7 +71,7 @@ class ResponseData:
         correct, rt : array-like or DataFrame, shape (person, item)
             Scores (0 or 1) and times, with NaN in both for a missing response. Two
             DataFrames are matched by label, or by position if their columns have different
-            names (RT1 for Y1).
+            names (RT1 for Y1). Leave one out for times or scores alone.
         deadline : float or mapping from item to float, optional
             The time limit, in the unit of the times.
         persons, items : sequence, optional
@@ -83,7 +83,9 @@ class ResponseData:
         -------
         ResponseData
         """
-        x, t = pair_tables(correct, rt)
+        if correct is None and rt is None:
+            raise DataError("Pass the scores as `correct`, the times as `rt`, or both.")
+        x, t = pair_tables(rt if correct is None else correct, correct if rt is None else rt)
         person_labels = axis_labels(x.index if persons is None else persons, len(x), "person")
         item_labels = axis_labels(x.columns if items is None else items, x.shape[1], "item")
 
@@ -99,8 +101,8 @@ class ResponseData:
             item_labels,
             p,
             i,
-            column(x, "`correct`"),
-            column(t, "`rt`"),
+            None if correct is None else column(x, "`correct`"),
+            None if rt is None else column(t, "`rt`"),
             deadline,
             blank,
         )
@@ -118,7 +120,7 @@ class ResponseData:
     @property
     def n_responses(self) -> int:
         """Number of responses, timeouts included."""
-        return len(self.rt)
+        return len(self.item_index)
 
     @property
     def n_missing(self) -> int:
@@ -133,7 +135,40 @@ class ResponseData:
     @property
     def timeout(self) -> NDArray[np.bool_]:
         """Whether each response is a timeout."""
-        return self.rt >= (np.inf if self.deadline is None else self.deadline[self.item_index])
+        if self.deadline is None:
+            return np.zeros(self.n_responses, bool)
+        return self.times >= self.deadline[self.item_index]
+
+    @property
+    def scores(self) -> NDArray[np.int8]:
+        """`correct`, for a model that cannot do without it."""
+        if self.correct is None:
+            raise DataError(
+                "This model needs scores, and the data has times alone. "
+                "Read the scores too, or use models.lognormal."
+            )
+        return self.correct
+
+    @property
+    def times(self) -> NDArray[np.float64]:
+        """`rt`, for a model that cannot do without it."""
+        if self.rt is None:
+            raise DataError(
+                "This model needs times, and the data has scores alone. "
+                "Read the times too, or use models.two_pl."
+            )
+        return self.rt
+
+    @property
+    def limits(self) -> NDArray[np.float64]:
+        """`deadline`, for a model that cannot do without it."""
+        if self.deadline is None:
+            raise DataError(
+                "This model takes time as a share of the deadline, and the data has none. Pass "
+                "the time limit when reading, as in read_responses(..., deadline=30). For a test "
+                "without one, use models.lognormal_hierarchical."
+            )
+        return self.deadline
 
     @property
     def responses_per_person(self) -> NDArray[np.intp]:
@@ -167,8 +202,8 @@ class ResponseData:
             self.items[kept_items],
             p[keep],
             i[keep],
-            self.correct[keep],
-            self.rt[keep],
+            None if self.correct is None else self.correct[keep],
+            None if self.rt is None else self.rt[keep],
             None if self.deadline is None else self.deadline[kept_items],
             self.late_correct[keep],
             blanks[(blanks >= 0).all(axis=1)],
@@ -176,15 +211,14 @@ class ResponseData:
 
     def to_frame(self) -> pd.DataFrame:
         """Return one row per response, with columns person, item, correct, rt and timeout."""
-        return pd.DataFrame(
-            {
-                "person": self.persons[self.person_index],
-                "item": self.items[self.item_index],
-                "correct": self.correct.astype(int),
-                "rt": self.rt,
-                "timeout": self.timeout,
-            }
-        )
+        columns = {
+            "person": self.persons[self.person_index],
+            "item": self.items[self.item_index],
+            "correct": None if self.correct is None else self.correct.astype(int),
+            "rt": self.rt,
+            "timeout": self.timeout,
+        }
+        return pd.DataFrame({name: v for name, v in columns.items() if v is not None})
 
     def summary(self) -> pd.Series:
         """Count persons, items, responses, missing responses and timeouts.
@@ -204,7 +238,7 @@ class ResponseData:
         irregular = {
             "blank rows, read as missing": len(self.blanks),
             "timeouts marked correct, scored wrong": self.late_correct.sum(),
-            "times of zero": (self.rt == 0).sum(),
+            "times of zero": np.sum(self.rt == 0),
             "persons without responses": (self.responses_per_person == 0).sum(),
             "items without responses": (self.responses_per_item == 0).sum(),
         }
@@ -228,8 +262,8 @@ def assemble(
     items: pd.Index,
     p: NDArray[np.int32],
     i: NDArray[np.int32],
-    correct: Column,
-    rt: Column,
+    correct: Column | None,
+    rt: Column | None,
     deadline: Deadline,
     blank: Blank,
 ) -> ResponseData:
@@ -245,8 +279,8 @@ def assemble(
         items.rename("item"),
         p,
         i,
-        (x & (t < end)).astype(np.int8),
-        np.minimum(t, end),
+        None if correct is None else (x & (t < end)).astype(np.int8),
+        None if rt is None else np.minimum(t, end),
         limit,
         x & (t >= end),
         blanks,

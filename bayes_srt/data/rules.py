@@ -77,34 +77,25 @@ def deadline_by_item(deadline: Deadline, items: pd.Index) -> NDArray[np.float64]
 
 
 def clean_values(
-    correct: Column, rt: Column, deadline: NDArray[np.float64] | None, blank: Blank
+    correct: Column | None, rt: Column | None, deadline: NDArray[np.float64] | None, blank: Blank
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Return valid scores and times, both NaN where the response is missing.
 
-    ``deadline`` has one value a row. A declared timeout becomes a 0 at the deadline.
+    ``deadline`` has one value a row. A declared timeout becomes a 0 at the deadline. A column
+    that the data lacks comes back as zeros.
     """
     if blank not in ("missing", "timeout"):
         raise DataError(f"`blank` must be 'missing' or 'timeout'; got {blank!r}.")
     if blank == "timeout" and deadline is None:
         raise DataError("blank='timeout' needs the time limit: pass `deadline` too.")
+    if rt is None:
+        if correct is None or deadline is not None:
+            raise DataError("Data without times (rt=None) needs scores, and takes no `deadline`.")
+        x = _scores(correct)
+        return x, 0 * x
 
-    bad_score = (
-        "scores that are not 0 or 1",
-        "Code a right answer as 1 and a wrong one as 0, and leave a missing one blank.",
-    )
-    x = correct.numbers(*bad_score, _SCORE_TEXT)
-    correct.refuse(~np.isnan(x) & (x != 0) & (x != 1), *bad_score)
-    t = rt.numbers(
-        "times that are not numbers",
-        "Write times as plain numbers, such as 12.5, with no unit.",
-        {},
-    )
-    rt.refuse(
-        (t < 0) | np.isinf(t),
-        "negative or infinite times",
-        "Give durations, not their logs, and leave the score and time of a missing response blank.",
-    )
-
+    t = _times(rt)
+    x = 0 * t if correct is None else _scores(correct)
     if deadline is not None:
         _check_unit(rt, t, deadline)
         if blank == "timeout":
@@ -116,12 +107,38 @@ def clean_values(
         "Fill in the time, or blank the score too to leave the response out. "
         "Wrong answers without a time count as timeouts under blank='timeout'.",
     )
-    correct.refuse(
-        np.isnan(x) & ~np.isnan(t),
-        "no score for responses that have a time",
-        "Fill in the score, or blank the time too to leave the response out.",
-    )
+    if correct is not None:
+        correct.refuse(
+            np.isnan(x) & ~np.isnan(t),
+            "no score for responses that have a time",
+            "Fill in the score, or blank the time too to leave the response out. "
+            "To model the times alone, pass correct=None.",
+        )
     return x, t
+
+
+def _scores(correct: Column) -> NDArray[np.float64]:
+    bad_score = (
+        "scores that are not 0 or 1",
+        "Code a right answer as 1 and a wrong one as 0, and leave a missing one blank.",
+    )
+    x = correct.numbers(*bad_score, _SCORE_TEXT)
+    correct.refuse(~np.isnan(x) & (x != 0) & (x != 1), *bad_score)
+    return x
+
+
+def _times(rt: Column) -> NDArray[np.float64]:
+    t = rt.numbers(
+        "times that are not numbers",
+        "Write times as plain numbers, such as 12.5, with no unit.",
+        {},
+    )
+    rt.refuse(
+        (t < 0) | np.isinf(t),
+        "negative or infinite times",
+        "Give durations, not their logs, and leave the score and time of a missing response blank.",
+    )
+    return t
 
 
 def _check_unit(rt: Column, t: NDArray[np.float64], deadline: NDArray[np.float64]) -> None:

@@ -12,10 +12,10 @@ from bayes_srt.data.labels import refuse_repeats, spelling
 
 def pair_tables(correct: Any, rt: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return both as DataFrames whose cells correspond by position."""
-    for name, values in (("correct", correct), ("rt", rt)):
+    for values in correct, rt:
         if np.ndim(values) != 2:
             raise DataError(
-                f"`{name}` must be a table of persons by items; got shape {np.shape(values)}. "
+                f"Scores and times must be tables of persons by items; got {np.shape(values)}. "
                 "For one row per response, use read_responses."
             )
     x, t = pd.DataFrame(correct), pd.DataFrame(rt)

@@ -1,12 +1,11 @@
 """Choosing the lattice for a fit, and verifying it afterwards."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import xarray as xr
 
-from bayes_srt.inference.density import Likelihood
+from bayes_srt.inference.likelihood import Likelihood
 from bayes_srt.inference.parallel import thread_map
 from bayes_srt.marginal import Integrand, Lattice, cheap_lattices
 
@@ -37,12 +36,5 @@ def worst_lattice_error(
     likelihood: Likelihood, posterior: xr.Dataset, lattice: Lattice, cores: int
 ) -> float:
     """Return the largest `lattice_error` among draws spread evenly over all chains."""
-    shape = posterior.sizes["chain"], posterior.sizes["draw"]
-    spread = np.unique(np.linspace(0, np.prod(shape) - 1, _CHECKED_DRAWS).astype(int))
-    arrays: Mapping[str, Any] = likelihood.select(posterior)
-
-    def error(flat: int) -> float:
-        index = np.unravel_index(flat, shape)
-        return lattice_error(likelihood({k: v[index] for k, v in arrays.items()}), lattice)
-
-    return float(np.max(thread_map(error, spread, cores)))
+    points = likelihood.points(posterior, _CHECKED_DRAWS)
+    return float(np.max(thread_map(lambda p: lattice_error(likelihood(p), lattice), points, cores)))

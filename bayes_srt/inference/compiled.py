@@ -10,8 +10,12 @@ from pytensor.compile.mode import NUMBA, Mode
 from pytensor.compile.sharedvalue import SharedVariable
 from pytensor.graph import Variable, clone_replace, graph_inputs
 from pytensor.graph.basic import equal_computations
+from pytensor.graph.traversal import toposort
 from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS
 from pytensor.link.numba.linker import NumbaLinker
+from pytensor.tensor import TensorVariable
+
+from bayes_srt.graphs import interpret
 
 type Variables = Sequence[Variable]
 type Derivation = Callable[[Variables, Variables], Variables]
@@ -52,10 +56,9 @@ def compile_graph(
     callable
         It takes arrays of the inputs' exact types, and is bound to the present data.
     """
-    shared = [v for v in graph_inputs(outputs, blockers=inputs) if isinstance(v, SharedVariable)]
-    shared = [v for v in shared if v not in inputs]
-    roots = [v.type() for v in (*inputs, *shared)]
-    graph = clone_replace(list(outputs), dict(zip((*inputs, *shared), roots, strict=True)))
+    fixed = _data_alone(inputs, outputs)
+    roots = [v.type() for v in (*inputs, *fixed)]
+    graph = clone_replace(list(outputs), dict(zip((*inputs, *fixed), roots, strict=True)))
 
     for known_derive, known_roots, known_graph, function in _compiled:  # noqa: B007
         if (
@@ -70,5 +73,23 @@ def compile_graph(
         function = pytensor.function(roots, final, mode=_MODE, on_unused_input="ignore").vm.jit_fn
         _compiled.append((derive, roots, graph, function))
 
-    data = [np.asarray(v.get_value(borrow=True), order="C") for v in shared]
+    data = [np.require(value, requirements=["C", "W"]) for value in interpret([], fixed)()]
     return lambda *arguments: function(*arguments, *data)
+
+
+def _data_alone(inputs: Variables, outputs: Variables) -> list[Variable]:
+    """Find the largest parts of a graph that depend on shared data but on no input.
+
+    They are worked out once, which saves both compiling and repeating them.
+    """
+    varying = set(inputs)
+    from_data = {v for v in graph_inputs(outputs, blockers=inputs) if isinstance(v, SharedVariable)}
+    needed = list(outputs)
+    for node in toposort(outputs, blockers=inputs):
+        tensors = all(isinstance(v, TensorVariable) for v in node.outputs)
+        if varying.intersection(node.inputs) or not tensors:
+            varying.update(node.outputs)
+            needed += node.inputs
+        elif from_data.intersection(node.inputs):
+            from_data.update(node.outputs)
+    return [v for v in dict.fromkeys(needed) if v in from_data and v not in varying]

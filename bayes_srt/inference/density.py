@@ -1,6 +1,5 @@
 """A model's log density, as a function of one unconstrained vector."""
 
-from collections.abc import Mapping
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -8,13 +7,13 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-import xarray as xr
 from pytensor.graph import ancestors, rewrite_graph
 
 from bayes_srt.inference.compiled import Variables, compile_graph
-from bayes_srt.marginal import Integrand, Lattice, LatticeSum
+from bayes_srt.marginal import Lattice, LatticeSum
 from bayes_srt.marginal.lattice import Floats
-from bayes_srt.models.build import parts_of
+from bayes_srt.models.priors import free_name
+from bayes_srt.models.responses import parts_of
 
 
 def _with_gradient(inputs: Variables, outputs: Variables) -> Variables:
@@ -56,9 +55,8 @@ class Density:
         self.names_in_likelihood = [v.name for v in compress(model.free_RVs, used)]
         self.in_likelihood = np.repeat(used, [part.size for part in start])
 
-        [lattice] = [
-            v.owner.inputs[-2] for v in graph if v.owner and isinstance(v.owner.op, LatticeSum)
-        ]
+        sums = [v.owner for v in graph if v.owner and isinstance(v.owner.op, LatticeSum)]
+        [lattice] = [node.inputs[-2] for node in sums] or [pt.dvector()]
         prior_weight = pt.dscalar()
         self._function = compile_graph(
             [lattice, prior_weight, *self._values],
@@ -68,8 +66,13 @@ class Density:
 
         # A prior that is symmetric about zero would leave the direction of a trait to chance.
         at_start = self.constrain(self.start)
-        for name in parts_of(model).family.slopes:
-            if name in self._names and np.any(at_start[name] <= 0):
+        for parameter in parts_of(model).blueprint.family.item_parameters:
+            name = free_name(model, parameter.name)
+            if (
+                parameter.scales
+                and name in self._names
+                and parameter.direction(at_start[name]) <= 0
+            ):
                 positive = self.unconstrain(name, 0.5)
                 self.start = np.where(np.isnan(positive), self.start, positive)
 
@@ -109,32 +112,3 @@ class Density:
                 x[piece] -= step * np.sign(excess)
             found[piece] = np.where(np.abs(excess) < 1e-6, x[piece], np.nan)
         return found
-
-
-class Likelihood:
-    """A model's `Integrand` at given values of its free variables."""
-
-    def __init__(self, model: pm.Model) -> None:
-        parts = parts_of(model)
-        self.model, self.family, self.data = model, parts.family, parts.data
-        self.names = [variable.name for variable in model.free_RVs]
-        self._function = compile_graph(
-            model.free_RVs, [*parts.integrand(), *parts.parameters.values()]
-        )
-        self._parameters = list(parts.parameters)
-
-    def select(self, posterior: xr.Dataset) -> dict[str, Floats]:
-        """Take the free variables' draws out of a posterior, as plain arrays."""
-        return {name: posterior[name].to_numpy() for name in self.names}
-
-    def _evaluate(self, point: Mapping[str, Any]) -> tuple[Any, ...]:
-        return self._function(*(np.array(point[name], float, order="C") for name in self.names))
-
-    def __call__(self, point: Mapping[str, Any]) -> Integrand:
-        """Evaluate the integrand's arrays."""
-        return Integrand(*self._evaluate(point)[: len(Integrand._fields)])
-
-    def parameters(self, point: Mapping[str, Any]) -> dict[str, Floats]:
-        """Evaluate the family's parameters, be they free, derived or fixed."""
-        values = self._evaluate(point)[len(Integrand._fields) :]
-        return dict(zip(self._parameters, values, strict=True))

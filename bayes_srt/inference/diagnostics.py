@@ -3,16 +3,15 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from arviz_stats.base import array_stats
 
-from bayes_srt.data.errors import quote
+from bayes_srt.data.errors import PACKAGE, quote
 from bayes_srt.inference.accuracy import TOLERANCE, worst_lattice_error
-from bayes_srt.inference.density import Likelihood
+from bayes_srt.inference.likelihood import Likelihood
 from bayes_srt.marginal import Lattice
 from bayes_srt.models.family import Family
 
@@ -24,10 +23,13 @@ class ConvergenceWarning(UserWarning):
     """A fit's numbers may be wrong, or some of them have no finite value."""
 
 
-def warn(message: str) -> None:
-    """Give a `ConvergenceWarning` that points at the user's own line."""
-    package = str(Path(__file__).parents[1])
-    warnings.warn(message, ConvergenceWarning, skip_file_prefixes=(package,))
+class ItemWarning(UserWarning):
+    """An item measures nothing, or the reverse of the others."""
+
+
+def warn(message: str, category: type[Warning] = ConvergenceWarning) -> None:
+    """Give a warning that points at the user's own line."""
+    warnings.warn(message, category, skip_file_prefixes=(PACKAGE,))
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Diagnostics:
         The worst rank-normalised split R-hat and effective sample sizes.
     divergences : int
     lattice_error : float
-        The largest error found in the total log-likelihood.
+        The largest error found in the total log-likelihood; 0 with explicit persons.
     problems : tuple of str
         A sentence for each failed check, with its remedy.
     """
@@ -70,7 +72,9 @@ def diagnose(likelihood: Likelihood, idata: xr.DataTree, cores: int) -> Diagnost
     """Judge the draws of the free parameters, whose first dimensions are chain and draw."""
     posterior = idata["posterior"].to_dataset()
     lattice = Lattice(*posterior.attrs.get("lattice", ()))
-    lattice_error = worst_lattice_error(likelihood, posterior, lattice, cores)
+    lattice_error = 0.0
+    if not likelihood.explicit:
+        lattice_error = worst_lattice_error(likelihood, posterior, lattice, cores)
     stats: Any = idata.children.get("sample_stats", {})
     divergences = int(np.sum(stats.get("diverging", 0)))
     free = posterior[likelihood.names]
@@ -104,13 +108,13 @@ def diagnose(likelihood: Likelihood, idata: xr.DataTree, cores: int) -> Diagnost
 
 
 def reversed_traits(family: Family, draws: Mapping[Any, Any]) -> list[str]:
-    """Name the slopes that add up to less than zero in over 1% of some (chain, draw) arrays."""
-    slopes = {name: np.asarray(draws[name]) for name in family.slopes if name in draws}
+    """Name the slopes that add up to less than zero in over 1% of some draws."""
+    slopes = [p for p in family.item_parameters if p.scales and p.name in draws]
     return [
-        f"{name} comes out negative on the whole, which reverses its trait. "
+        f"{slope.name} comes out negative on the whole, which reverses its trait. "
         "Give it a prior that favours positive values, such as pm.Normal.dist(0.6, 0.3)."
-        for name, values in slopes.items()
-        if np.mean(values.reshape(*values.shape[:2], -1).sum(axis=2) < 0) > 0.01
+        for slope in slopes
+        if np.mean(slope.direction(np.asarray(draws[slope.name])) < 0) > 0.01
     ]
 
 

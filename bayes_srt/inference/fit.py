@@ -9,13 +9,13 @@ import xarray as xr
 from pymc.pytensorf import extract_obs_data
 
 from bayes_srt.arguments import Seed
-from bayes_srt.inference.density import Likelihood
 from bayes_srt.inference.diagnostics import Diagnostics, diagnose, warn
+from bayes_srt.inference.likelihood import Likelihood, Point, spread
 from bayes_srt.inference.parallel import count_cores, serial_blas
 from bayes_srt.inference.persons import check_room, draw_persons
 from bayes_srt.inference.results import Result
 from bayes_srt.marginal.lattice import Floats
-from bayes_srt.models.build import parts_of
+from bayes_srt.models.responses import parts_of
 
 
 class Fit(Result):
@@ -76,16 +76,23 @@ class Fit(Result):
         rng: np.random.Generator,
         cores: int,
     ) -> None:
-        super().__init__(likelihood.model)
+        super().__init__(likelihood)
         posterior = idata["posterior"].to_dataset()
-        idata["posterior"] = posterior.assign(
-            draw_persons(likelihood, posterior, rng, cores)
-        ).assign_coords(person=np.array(self.model.coords["person"]))
+        if not likelihood.explicit:
+            shape = posterior.sizes["chain"], posterior.sizes["draw"], -1
+            drawn = draw_persons(likelihood, likelihood.points(posterior), rng, cores)
+            idata["posterior"] = posterior.assign(
+                {
+                    trait: (("chain", "draw", "person"), draws.reshape(shape))
+                    for trait, draws in zip(self._family.traits, drawn, strict=True)
+                }
+            ).assign_coords(person=np.array(self.model.coords["person"]))
         self.idata, self.diagnostics = idata, diagnostics
-        first = {name: values[0, 0] for name, values in likelihood.select(posterior).items()}
-        self._fixed = {k: v for k, v in likelihood.parameters(first).items() if k not in posterior}
+        values = likelihood.parameters(*self._points(1))
+        self._fixed = {name: v for name, v in values.items() if name not in posterior}
         if not diagnostics.converged:
             warn(str(diagnostics))
+        self._warn_of_items()
 
     def probability(
         self, name: str, *, above: float | None = None, below: float | None = None
@@ -132,9 +139,19 @@ class Fit(Result):
     def _quantiles(self, name: str, shares: list[float]) -> Floats:
         return np.quantile(self._draws(name), shares, axis=(0, 1))
 
-    def _scalar_names(self) -> list[str]:
+    def _estimated(self) -> list[str]:
         variables = [*self.model.free_RVs, *self.model.deterministics]
-        return [v.name for v in variables if v.ndim == 0 and v.name in self.idata["posterior"]]
+        return [v.name for v in variables if v.name in self.idata["posterior"]]
+
+    def _points(self, count: int) -> list[Point]:
+        return self._likelihood.points(self.idata["posterior"].to_dataset(), count)
+
+    def _person_draws(
+        self, count: int, rng: np.random.Generator
+    ) -> tuple[list[Point], Floats, Floats]:
+        traits = [self._draws(t).reshape(-1, self.data.n_persons) for t in self._family.traits]
+        kept = spread(len(traits[0]), count)
+        return self._points(count), np.array([t[kept] for t in traits]), traits[-1]
 
     def _status(self) -> list[str]:
         return [str(self.diagnostics)]
@@ -157,7 +174,11 @@ def _posterior_of(model: pm.Model, idata: xr.DataTree) -> xr.Dataset:
             raise ValueError(
                 f"The draws of {variable.name!r} have other dimensions or labels. {remedy}"
             )
-    known = {*model.named_vars, *parts_of(model).family.traits}
+    parts = parts_of(model)
+    needed = {*parts.reported, *parts.blueprint.family.traits}
+    if lacking := [v.name for v in model.deterministics if v.name in needed - {*posterior}]:
+        raise ValueError(f"The draws lack {lacking}; add them with pm.compute_deterministics.")
+    known = {*model.named_vars, *parts.blueprint.family.traits}
     if extra := [name for name in posterior if name not in known and not str(name).endswith("__")]:
         raise ValueError(
             f"The draws have {extra}, which the model lacks. {remedy} "

@@ -10,13 +10,14 @@ import pymc as pm
 from bayes_srt.data import DataError
 from bayes_srt.data.errors import name_labels
 from bayes_srt.inference.accuracy import MAX_REFINEMENTS, TOLERANCE, lattice_error
-from bayes_srt.inference.density import Density, Likelihood
-from bayes_srt.inference.maximum_fit import MaximumLikelihood
+from bayes_srt.inference.density import Density
+from bayes_srt.inference.likelihood import Likelihood
+from bayes_srt.inference.maximum_fit import MaximumLikelihood, Optimum
 from bayes_srt.inference.parallel import count_cores, serial_blas
 from bayes_srt.inference.peak import ROUGH, Objective, Peak, climb, survey, whiten
 from bayes_srt.marginal import Lattice
 from bayes_srt.marginal.lattice import Floats
-from bayes_srt.marginal.normalisers import STEEPEST
+from bayes_srt.models.priors import free_name
 
 # Curvature below this (an SE of 30 in logits or log slopes) means that a direction is flat:
 # the likelihood only levels off along it.
@@ -48,60 +49,83 @@ def maximize(model: pm.Model, *, cores: int | None = None) -> MaximumLikelihood:
         If a parameter has no finite maximum, as when an item has an empty category. The
         log-likelihood is then the supremum, and the warning names the items.
     """
-    likelihood, density, cores = Likelihood(model), Density(model), count_cores(cores)
-    data = likelihood.data
+    likelihood, cores = Likelihood(model), count_cores(cores)
+    if likelihood.explicit:
+        raise ValueError(
+            "maximize integrates the persons out. Build the model without persons='explicit'."
+        )
     if model.potentials:
         raise ValueError(
             f"The Potentials {[p.name for p in model.potentials]} could be prior or likelihood. "
             "Maximise a model without them, or use bayes_srt.sample."
         )
-    if len(unused := data.items[data.responses_per_item == 0]):
+    _refuse_unused_items(likelihood)
+    with serial_blas():
+        if not model.free_RVs:
+            values = likelihood.parameters({})
+            errors = {name: np.zeros_like(value) for name, value in values.items()}
+            return MaximumLikelihood(
+                likelihood, Optimum({}, Lattice(), 0, True, [], values, errors)
+            )
+        optimum = _search(likelihood, Density(model), cores)
+        return MaximumLikelihood(likelihood, optimum)
+
+
+def _refuse_unused_items(likelihood: Likelihood) -> None:
+    data, model = likelihood.data, likelihood.model
+    unused = data.items[data.responses_per_item == 0]
+    free_dims = [model.named_vars_to_dims.get(v.name) or ("",) for v in model.free_RVs]
+    free = {label for dim, *_ in free_dims if dim.endswith("item") for label in model.coords[dim]}
+    if len(unused := unused[unused.isin(free)]):
         raise DataError(
             f"These items have no responses, and so no estimates: {name_labels(unused)}. "
             "Leave them out with data.select(items=data.responses_per_item > 0)."
         )
 
-    with serial_blas():
-        # From the posterior mode, the search cannot stall where a log slope has run off.
-        start = climb(partial(density, lattice=ROUGH), density.start, 0.5)
-        free, lattice = density.in_likelihood, Lattice()
-        # A slope that runs to infinity is held where the lattice still resolves it.
-        ceiling = np.full(free.sum(), np.inf)
-        for name, span in likelihood.family.slopes.items():
-            ceiling = np.fmin(ceiling, density.unconstrain(name, STEEPEST / span)[free])
 
-        def expand(x: Floats) -> Floats:
-            whole = start.copy()
-            whole[free] = x
-            return whole
+def _search(likelihood: Likelihood, density: Density, cores: int) -> Optimum:
+    # From the posterior mode, the search cannot stall where a log slope has run off.
+    start = climb(partial(density, lattice=ROUGH), density.start, 0.5)
+    free, lattice = density.in_likelihood, Lattice()
+    # A slope that runs to infinity is held where the lattice still resolves it.
+    floor, ceiling = np.full(free.sum(), -np.inf), np.full(free.sum(), np.inf)
+    for parameter in likelihood.family.item_parameters:
+        if np.isfinite(most := parameter.ceiling):
+            name = free_name(likelihood.model, parameter.name)
+            floor = np.fmax(floor, density.unconstrain(name, -most)[free])
+            ceiling = np.fmin(ceiling, density.unconstrain(name, most)[free])
 
-        def objective(x: Floats) -> tuple[float, Floats]:
-            value, gradient = density(expand(np.minimum(x, ceiling)), lattice, prior=False)
-            return value, np.where((x >= ceiling) & (gradient[free] > 0), 0.0, gradient[free])
+    def expand(x: Floats) -> Floats:
+        whole = start.copy()
+        whole[free] = x
+        return whole
 
-        x = start[free]
-        for _ in range(MAX_REFINEMENTS + 1):
-            peak, converged = _find_maximum(objective, x, cores)
-            x = np.minimum(peak.x, ceiling)
-            if lattice_error(likelihood(density.constrain(expand(x))), lattice) <= TOLERANCE:
-                break
-            lattice = lattice.refined()
-        else:
-            raise FloatingPointError(
-                "The likelihood is too steep to be maximised accurately. "
-                "Use bayes_srt.sample, whose priors keep slopes finite."
-            )
+    def objective(x: Floats) -> tuple[float, Floats]:
+        value, gradient = density(expand(x.clip(floor, ceiling)), lattice, prior=False)
+        held = np.where(gradient[free] > 0, x >= ceiling, x <= floor)
+        return value, np.where(held, 0.0, gradient[free])
 
-        def estimates(x: Floats) -> dict[str, Floats]:
-            point = density.constrain(expand(x))
-            return {n: point[n] for n in density.names_in_likelihood} | likelihood.parameters(point)
+    x = start[free]
+    for _ in range(MAX_REFINEMENTS + 1):
+        peak, converged = _find_maximum(objective, x, cores)
+        x = peak.x.clip(floor, ceiling)
+        point = density.constrain(expand(x))
+        if lattice_error(likelihood(point), lattice) <= TOLERANCE:
+            break
+        lattice = lattice.refined()
+    else:
+        raise FloatingPointError(
+            "The likelihood is too steep to be maximised accurately. "
+            "Use bayes_srt.sample, whose priors keep slopes finite."
+        )
 
-        values = estimates(x)
-        errors = _standard_errors(estimates, replace(peak, x=x))
-        moments = likelihood(density.constrain(expand(x))).moments(lattice)
-    return MaximumLikelihood(
-        model, peak, converged, values, errors, moments, density.names_in_likelihood
-    )
+    def estimates(x: Floats) -> dict[str, Floats]:
+        moved = density.constrain(expand(x))
+        return {n: moved[n] for n in density.names_in_likelihood} | likelihood.parameters(moved)
+
+    errors = _standard_errors(estimates, replace(peak, x=x))
+    names = density.names_in_likelihood
+    return Optimum(point, lattice, len(x), converged, names, estimates(x), errors)
 
 
 def _find_maximum(objective: Objective, start: Floats, cores: int) -> tuple[Peak, bool]:

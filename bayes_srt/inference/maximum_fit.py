@@ -1,18 +1,29 @@
 """Maximum likelihood estimates, and which of them have no interior maximum."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
-import pymc as pm
-from scipy.special import ndtri
 
 from bayes_srt.data.errors import first_few, quote
 from bayes_srt.inference.diagnostics import reversed_traits, warn
-from bayes_srt.inference.peak import Peak
-from bayes_srt.inference.results import Result
-from bayes_srt.marginal.lattice import Floats
-from bayes_srt.marginal.normalisers import STEEPEST
+from bayes_srt.inference.likelihood import Likelihood, Point
+from bayes_srt.inference.parallel import count_cores
+from bayes_srt.inference.persons import draw_persons
+from bayes_srt.inference.results import NAMED, Result, name_items, normal_quantiles
+from bayes_srt.marginal.lattice import Floats, Lattice
 
-_NAMED = 10
+
+class Optimum(NamedTuple):
+    """Where a search ended."""
+
+    point: Point
+    lattice: Lattice
+    n_parameters: int
+    converged: bool
+    free: list[str]  # the variables that the likelihood depends on
+    values: dict[str, Floats]  # of those, and of all reported parameters
+    errors: dict[str, Floats]
 
 
 class MaximumLikelihood(Result):
@@ -32,35 +43,31 @@ class MaximumLikelihood(Result):
 
     _error_name = "se"
 
-    def __init__(
-        self,
-        model: pm.Model,
-        peak: Peak,
-        converged: bool,
-        values: dict[str, Floats],
-        errors: dict[str, Floats],
-        person_moments: tuple[Floats, Floats],
-        free: list[str],
-    ) -> None:
-        super().__init__(model)
-        self.log_likelihood: float = peak.value
-        self.n_parameters: int = len(peak.x)
-        self.converged: bool = converged
-        self._free = free
+    def __init__(self, likelihood: Likelihood, optimum: Optimum) -> None:
+        super().__init__(likelihood)
+        by_person, mean, sd = likelihood(optimum.point).moments(optimum.lattice)
+        self.log_likelihood: float = float(by_person.sum())
+        self.n_parameters: int = optimum.n_parameters
+        self.converged: bool = optimum.converged
+        self._optimum, values, errors = optimum, optimum.values, optimum.errors
         self._runaway = {
-            name: np.broadcast_to(values[name] * span > 0.999 * STEEPEST, self.data.n_items)
-            for name, span in self._family.slopes.items()
+            p.name: self._any_by_item(np.isclose(abs(values[p.name]), p.ceiling, rtol=1e-3))
+            for p in self._family.item_parameters
         }
         steep = np.any(list(self._runaway.values()), axis=0)
         for parameter in self._family.item_parameters:
             if parameter.dims:  # an item's other parameters run off with its slope
                 errors[parameter.name][steep] = np.inf
-        mean, sd = person_moments
         self._estimates = {name: (values[name], errors[name]) for name in values} | {
             trait: (mean[:, k], sd[:, k]) for k, trait in enumerate(self._family.traits)
         }
         if problems := self._problems():
             warn(" ".join(problems))
+        self._warn_of_items()
+
+    def _any_by_item(self, holds: np.ndarray) -> np.ndarray:
+        by_item = holds.any(axis=1) if holds.ndim == 2 else holds
+        return np.broadcast_to(by_item, self.data.n_items)
 
     @property
     def aic(self) -> float:
@@ -76,31 +83,38 @@ class MaximumLikelihood(Result):
     @property
     def unbounded_items(self) -> pd.Index:
         """The items with a parameter that runs off to a bound or to infinity."""
-        adrift = np.zeros(self.data.n_items, bool)
-        for parameter in self._family.item_parameters:
-            if parameter.dims:
-                error = self._moments(parameter.name)[1]
-                adrift |= np.isinf(error).reshape(len(adrift), -1).any(axis=1)
-        return self.data.items[adrift]
+        by_item = [p.name for p in self._family.item_parameters if p.dims]
+        adrift = [self._any_by_item(np.isinf(self._moments(name)[1])) for name in by_item]
+        return self.data.items[np.any(adrift, axis=0)]
 
     def _moments(self, name: str) -> tuple[Floats, Floats]:
         return self._estimates[name]
 
     def _quantiles(self, name: str, shares: list[float]) -> Floats:
-        estimate, error = self._moments(name)
-        return np.array([estimate + z * error for z in ndtri(shares)])
+        return normal_quantiles(*self._moments(name), shares)
 
-    def _scalar_names(self) -> list[str]:
-        return [name for name in self._free if self._moments(name)[0].ndim == 0]
+    def _estimated(self) -> list[str]:
+        return self._optimum.free
+
+    def _points(self, count: int) -> list[Point]:
+        return [self._optimum.point]
+
+    def _person_draws(
+        self, count: int, rng: np.random.Generator
+    ) -> tuple[list[Point], Floats, Floats]:
+        points = self._points(1) * count
+        traits = draw_persons(self._likelihood, points, rng, count_cores(None))
+        return points, traits, traits[-1]
+
+    def _item_notes(self) -> list[str]:
+        return name_items(self.odd_items.drop(self.unbounded_items, errors="ignore"))
 
     def _problems(self) -> list[str]:
         problems = [] if self.converged else ["The search did not converge; use bayes_srt.sample."]
-        problems += reversed_traits(
-            self._family, {k: v[None, None] for k, v in self.parameters.items()}
-        )
-        adrift = [name for name in self._scalar_names() if np.isinf(self._moments(name)[1])]
-        items = [f"item {quote(i)} ({self._cause(i)})" for i in self.unbounded_items[:_NAMED]]
-        named = first_few(adrift + items, len(adrift) + len(self.unbounded_items), _NAMED)
+        problems += reversed_traits(self._family, self.parameters)
+        adrift = [n for n in self._general_names() if np.isinf(self._moments(n)[1]).any()]
+        items = [f"item {quote(i)} ({self._cause(i)})" for i in self.unbounded_items[:NAMED]]
+        named = first_few(adrift + items, len(adrift) + len(self.unbounded_items), NAMED)
         if adrift or items:
             problems.append(
                 f"The likelihood has no interior maximum for {named}. "
@@ -110,22 +124,19 @@ class MaximumLikelihood(Result):
         return problems
 
     def _cause(self, item: object) -> str:
-        own, bins = self.data.select(items=[item]), self._family.bins
-        if own.correct.all() or not own.correct.any():
-            return f"all answers are {'right' if own.correct.all() else 'wrong'}"
-        if len(empty := np.setdiff1d(np.arange(len(bins.bin)), bins.score(own))):
+        if item in self.odd_items:
+            return self.odd_items[item]
+        if empty := self._family.empty_outcomes(self.data.select(items=[item])):
             return f"nobody has score {' or '.join(map(str, empty))}"
         position = self.data.items.get_loc(item)
         for name, runaway in self._runaway.items():
             if runaway[position]:
                 return f"{name} runs to infinity"
-        for parameter in self._family.item_parameters:
-            value, error = self._moments(parameter.name)
-            if parameter.dims == ("item",) and np.isinf(error[position]):
-                if abs(value[position]) < 0.01:
-                    return f"{parameter.name} runs to 0: no effect, or a reversed one"
-                return f"{parameter.name} is not determined"
-        return "its intercepts are not determined"
+        row = self.items().loc[item]
+        adrift = [name for name in row.index if np.isinf(row.get(f"{name}_se", 0))]
+        if zero := [name for name in adrift if "slope" in name and abs(row[name]) < 0.01]:
+            return f"{zero[0]} runs to 0: no effect, or a reversed one"
+        return f"{adrift[0]} is not determined"
 
     def _status(self) -> list[str]:
         figures = (

@@ -11,17 +11,20 @@ from nutpie.compiled_pyfunc import from_pyfunc
 from pymc.backends.arviz import coords_and_dims_for_inferencedata, find_constants, find_observations
 
 from bayes_srt.inference.density import Density
-from bayes_srt.inference.peak import whiten
+from bayes_srt.inference.peak import Objective, whiten
 from bayes_srt.marginal import Lattice
 from bayes_srt.marginal.lattice import Floats
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The settings of a run. NUTS moves in w, where x = center + root @ w."""
+    """The settings of a run. NUTS moves in w, where x = center + root @ w.
+
+    Without a root it moves in x, from near the centre, and finds the scales by tuning.
+    """
 
     center: Floats
-    root: Floats
+    root: Floats | None
     lattice: Lattice
     chains: int
     draws: int
@@ -34,7 +37,10 @@ def run_nuts(
 ) -> tuple[Floats, xr.DataTree]:
     """Return the unconstrained draws (chain, draw, parameter), and the same for ArviZ."""
     n = len(plan.center)
-    logp = whiten(partial(density, lattice=plan.lattice), plan.center, plan.root)
+    logp: Objective = partial(density, lattice=plan.lattice)
+    middle, jitter = plan.center, 0.3  # too little to reverse a trait
+    if plan.root is not None:
+        logp, middle, jitter = whiten(logp, plan.center, plan.root), np.zeros(n), 1.0
     target = from_pyfunc(
         n,
         lambda: logp,
@@ -42,7 +48,7 @@ def run_nuts(
         [np.dtype(float)],
         [(n,)],
         ["w"],
-        make_initial_point_fn=lambda seed: np.random.default_rng(seed).standard_normal(n),
+        make_initial_point_fn=lambda seed: np.random.default_rng(seed).normal(middle, jitter),
     )
     sampler = nutpie.sample(
         target,
@@ -61,7 +67,8 @@ def run_nuts(
     except BaseException:
         sampler.cancel()
         raise
-    x = plan.center + trace["posterior"]["w"].to_numpy() @ plan.root.T
+    w = trace["posterior"]["w"].to_numpy()
+    x = w if plan.root is None else plan.center + w @ plan.root.T
     return x, _to_arviz(density, plan, x, trace["sample_stats"].to_dataset())
 
 

@@ -2,14 +2,50 @@
 
 from abc import ABC, abstractmethod
 from html import escape
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pymc as pm
+from scipy.special import ndtri
 
+from bayes_srt.arguments import Seed, check_count
 from bayes_srt.data import ResponseData
-from bayes_srt.marginal.lattice import Floats
-from bayes_srt.models.build import parts_of
+from bayes_srt.data.errors import first_few, quote
+from bayes_srt.inference.diagnostics import ItemWarning, warn
+from bayes_srt.inference.feedback import expected_scores
+from bayes_srt.inference.likelihood import Likelihood, Point
+from bayes_srt.inference.parallel import count_cores, serial_blas
+from bayes_srt.inference.peak import ROUGH
+from bayes_srt.inference.persons import check_room, draw_persons
+from bayes_srt.inference.scoring import likelihood_of_new, mix_moments
+from bayes_srt.marginal.lattice import Floats, Lattice
+from bayes_srt.models.anchors import column_names
+
+NAMED = 10  # items in a message
+
+
+def _limits(prob: float) -> list[float]:
+    if not 0 < prob < 1:
+        raise ValueError(f"`prob` must lie between 0 and 1, such as 0.95; got {prob!r}.")
+    return [(1 - prob) / 2, (1 + prob) / 2]
+
+
+def _columns(name: str, estimate: Any, error: Any, limits: Any, kind: str = "sd") -> dict[str, Any]:
+    ends = {f"{name}_lower": limits[0], f"{name}_upper": limits[1]}
+    return {name: estimate, f"{name}_{kind}": error} | ends
+
+
+def normal_quantiles(mean: Floats, sd: Floats, shares: list[float]) -> Floats:
+    """Return quantiles of normal distributions, stacked on a first axis."""
+    return np.array([mean + z * sd for z in ndtri(shares)])
+
+
+def name_items(reasons: pd.Series) -> list[str]:
+    """Return a sentence on some odd items, if there are any."""
+    named = [f"item {quote(item)} ({reason})" for item, reason in reasons.iloc[:NAMED].items()]
+    listed = first_few(named, len(reasons), NAMED)
+    return [f"Check the key of, or leave out, {listed}."] if named else []
 
 
 class Result(ABC):
@@ -19,15 +55,18 @@ class Result(ABC):
     ----------
     model : pymc.Model
     data : ResponseData
+    odd_items : Series
+        Why, by item, the responses show it to measure nothing or to work in reverse.
     """
 
     _error_name: str  # of an item parameter's uncertainty
 
-    def __init__(self, model: pm.Model) -> None:
-        parts = parts_of(model)
-        self.model = model
-        self.data: ResponseData = parts.data
-        self._family = parts.family
+    def __init__(self, likelihood: Likelihood) -> None:
+        self.model: pm.Model = likelihood.model
+        self.data: ResponseData = likelihood.data
+        self._likelihood, self._family = likelihood, likelihood.family
+        odd = pd.Series(self._family.oddities(self.data), name="reason", dtype=str).sort_index()
+        self.odd_items: pd.Series = odd.set_axis(self.data.items[list(odd.index)])
 
     @abstractmethod
     def _moments(self, name: str) -> tuple[Floats, Floats]:
@@ -38,24 +77,31 @@ class Result(ABC):
         """Return the limits of its interval, stacked on a first axis."""
 
     @abstractmethod
-    def _scalar_names(self) -> list[str]:
-        """List the estimated parameters that have one value."""
+    def _estimated(self) -> list[str]:
+        """List the model's variables that have an estimate."""
+
+    @abstractmethod
+    def _points(self, count: int) -> list[Point]:
+        """Return up to ``count`` draws of the free variables, or their one estimate."""
+
+    @abstractmethod
+    def _person_draws(
+        self, count: int, rng: np.random.Generator
+    ) -> tuple[list[Point], Floats, Floats]:
+        """Return some points, their traits (trait, point, person), and all draws of the last."""
 
     @abstractmethod
     def _status(self) -> list[str]:
         """Return lines that say how the fit went."""
 
-    def _describe(self, name: str, prob: float, error_name: str) -> dict[str, Floats]:
-        if not 0 < prob < 1:
-            raise ValueError(f"`prob` must lie between 0 and 1, such as 0.95; got {prob!r}.")
-        estimate, error = self._moments(name)
-        lower, upper = self._quantiles(name, [(1 - prob) / 2, (1 + prob) / 2])
-        return {"": estimate, f"_{error_name}": error, "_lower": lower, "_upper": upper}
+    def _describe(self, name: str, prob: float) -> tuple[Floats, Floats, Floats]:
+        return *self._moments(name), self._quantiles(name, _limits(prob))
 
     @property
     def parameters(self) -> dict[str, Floats]:
-        """Estimates of the item parameters and ρ, in the form that `simulate` takes."""
-        return {p.name: self._moments(p.name)[0] for p in self._family.parameters}
+        """Estimates of the item and population parameters, in the form that `simulate` takes."""
+        declared = self._likelihood.parts.blueprint.parameters
+        return {p.name: self._moments(p.name)[0] for p in declared}
 
     @property
     def rho(self) -> float | None:
@@ -76,11 +122,9 @@ class Result(ABC):
             By person: ``ability`` (the posterior mean), ``ability_sd``, ``ability_lower``,
             ``ability_upper``, the same for ``speed`` if the model has it, and ``n_responses``.
         """
-        columns = {
-            trait + suffix: values
-            for trait in self._family.traits
-            for suffix, values in self._describe(trait, prob, "sd").items()
-        }
+        columns: dict[str, Floats] = {}
+        for trait in self._family.traits:
+            columns |= _columns(trait, *self._describe(trait, prob))
         return pd.DataFrame(columns, self.data.persons).assign(
             n_responses=self.data.responses_per_person
         )
@@ -98,22 +142,23 @@ class Result(ABC):
         DataFrame
             By item: each parameter with its ``_sd`` (``_se`` for maximum likelihood),
             ``_lower`` and ``_upper``, and ``n_responses``. The intercept of score 2 is
-            ``intercept_2``. A parameter that all items share is repeated.
+            ``intercept_2``. A parameter that all items share is repeated. A 2PL also has its
+            ``difficulty``, which is -intercept / ability_slope.
         """
         columns: dict[str, Floats] = {}
-        for parameter in self._family.item_parameters:
-            name, described = parameter.name, self._describe(parameter.name, prob, self._error_name)
-            if len(parameter.dims) < 2:
-                columns |= {name + suffix: values for suffix, values in described.items()}
-                continue
-            for k, label in enumerate(self.model.coords[parameter.dims[1]]):
-                columns |= {f"{name}_{label}{end}": v[:, k] for end, v in described.items()}
+        names = {p.name: column_names(self._family, p) for p in self._family.item_parameters}
+        names |= {name: [name] for name in self._family.derived(self._likelihood.parts.values)}
+        for name, own in names.items():
+            described = self._describe(name, prob)
+            for k, column in enumerate(own):
+                estimate, error, limits = (v if column == name else v[..., k] for v in described)
+                columns |= _columns(column, estimate, error, limits, self._error_name)
         return pd.DataFrame(columns, self.data.items).assign(
             n_responses=self.data.responses_per_item
         )
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
-        """Tabulate the parameters that belong to no single item or person, such as ρ.
+        """Tabulate the parameters that belong to no single item or person, such as ρ or an effect.
 
         Parameters
         ----------
@@ -126,10 +171,115 @@ class Result(ABC):
             By parameter: ``estimate``, ``sd`` (``se`` for maximum likelihood), ``lower``
             and ``upper``.
         """
-        names = self._scalar_names()
-        rows = [list(self._describe(name, prob, self._error_name).values()) for name in names]
+        labels, rows = [], []
+        for name in self._general_names():
+            estimate, error, limits = self._describe(name, prob)
+            by_covariate = [f"{name}[{label}]" for label in self.model.coords.get("covariate", ())]
+            labels += by_covariate if np.ndim(estimate) else [name]
+            rows += np.reshape([estimate, error, *limits], (4, -1)).T.tolist()
         columns = ["estimate", self._error_name, "lower", "upper"]
-        return pd.DataFrame(np.reshape(rows, (-1, 4)), pd.Index(names, name="parameter"), columns)
+        return pd.DataFrame(np.reshape(rows, (-1, 4)), pd.Index(labels, name="parameter"), columns)
+
+    def _general_names(self) -> list[str]:
+        dims = self.model.named_vars_to_dims
+        return [
+            name
+            for name in self._estimated()
+            if self.model[name].ndim == 0 or tuple(dims.get(name, ())) == ("covariate",)
+        ]
+
+    def score(
+        self,
+        data: ResponseData,
+        *,
+        covariates: pd.DataFrame | pd.Series | None = None,
+        prob: float = 0.95,
+        draws: int = 1000,
+        random_seed: Seed = None,
+        cores: int | None = None,
+    ) -> pd.DataFrame:
+        """Score new persons, who change nothing about the items or the population.
+
+        A posterior fit averages over its draws, and so carries the items' uncertainty.
+        Maximum likelihood takes its estimates as known.
+
+        Parameters
+        ----------
+        data : ResponseData
+            Responses to any of the fitted items, in the same unit of time.
+        covariates : DataFrame, optional
+            Those of the new persons, if the model has any.
+        prob : float
+            The probability inside the equal-tailed intervals.
+        draws : int
+            How many of the posterior draws to use.
+        random_seed : int or numpy.random.Generator, optional
+            Only the intervals of a posterior fit depend on it.
+        cores : int, optional
+            By default, all.
+
+        Returns
+        -------
+        DataFrame
+            The columns of `persons`, and ``log_likelihood``: the log of the probability or
+            density of the person's responses, with traits and draws averaged out.
+        """
+        shares, cores = _limits(prob), count_cores(cores)
+        likelihood = likelihood_of_new(self.model, data, covariates)
+        points = self._points(check_count("draws", draws, least=10))
+        check_room(likelihood, len(points))
+        with serial_blas():
+            lattice = ROUGH if len(points) > 1 else Lattice()
+            log_likelihood, mean, sd = mix_moments(likelihood, points, lattice, cores)
+            if len(points) > 1:
+                drawn = draw_persons(likelihood, points, np.random.default_rng(random_seed), cores)
+                limits = np.quantile(drawn, shares, axis=1)
+            else:
+                limits = normal_quantiles(mean.T, sd.T, shares)
+        columns: dict[str, Floats] = {}
+        for k, trait in enumerate(self._family.traits):
+            columns |= _columns(trait, mean[:, k], sd[:, k], limits[:, k])
+        return pd.DataFrame(columns, data.persons).assign(
+            n_responses=data.responses_per_person, log_likelihood=log_likelihood
+        )
+
+    def feedback(
+        self, prob: float = 0.95, *, draws: int = 400, random_seed: Seed = None
+    ) -> pd.DataFrame:
+        """Tabulate how each person's speed bears on their SRT score, in a 2D SRT model.
+
+        The SRT score adds the share of time left for a right answer, and subtracts it for a
+        wrong one. At speed 0, a person's times follow from their ability alone.
+
+        Parameters
+        ----------
+        prob : float
+            The probability inside the equal-tailed interval.
+        draws : int
+            Over how many draws the scores are averaged.
+        random_seed : int or numpy.random.Generator, optional
+            For maximum likelihood, which has no draws of the persons yet.
+
+        Returns
+        -------
+        DataFrame
+            By person: ``faster_probability``, which is P(speed > 0); ``expected_score`` on the
+            items that they answered; ``score_change`` if their speed were 0, with its ``_sd``,
+            ``_lower`` and ``_upper``; and ``n_responses``.
+        """
+        shares, scores_at = _limits(prob), expected_scores(self._likelihood)
+        count, rng = check_count("draws", draws, least=10), np.random.default_rng(random_seed)
+        points, traits, speed = self._person_draws(count, rng)
+        own, at_zero = scores_at(points, traits)
+        change = at_zero - own
+        described = change.mean(axis=0), change.std(axis=0), np.quantile(change, shares, axis=0)
+        columns = {
+            "faster_probability": (speed > 0).mean(axis=0),
+            "expected_score": own.mean(axis=0),
+            **_columns("score_change", *described),
+            "n_responses": self.data.responses_per_person,
+        }
+        return pd.DataFrame(columns, self.data.persons)
 
     def reliability(self) -> pd.Series:
         """Compute the EAP reliability of each trait, over the persons with responses.
@@ -146,11 +296,18 @@ class Result(ABC):
             values[trait] = mean.var() / (mean.var() + (sd**2).mean())
         return pd.Series(values, name="reliability").rename_axis("trait")
 
+    def _item_notes(self) -> list[str]:
+        return name_items(self.odd_items)
+
+    def _warn_of_items(self) -> None:
+        for note in self._item_notes():
+            warn(note, ItemWarning)
+
     def _lines(self) -> list[str]:
         size = f"{self.data.n_persons:,} × {self.data.n_items:,} (persons × items)"
         reliability = ", ".join(f"{trait} {r:.3f}" for trait, r in self.reliability().items())
         title = f"{type(self).__name__} of {self._family.title}, {size}"
-        return [title, *self._status(), f"Reliability: {reliability}."]
+        return [title, *self._status(), *self._item_notes(), f"Reliability: {reliability}."]
 
     def __repr__(self) -> str:
         table = self.summary().rename_axis(None)

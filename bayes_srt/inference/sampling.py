@@ -9,14 +9,15 @@ import pymc as pm
 
 from bayes_srt.arguments import Seed, check_count
 from bayes_srt.inference.accuracy import MAX_REFINEMENTS, TOLERANCE, choose_lattice
-from bayes_srt.inference.density import Density, Likelihood
+from bayes_srt.inference.density import Density
 from bayes_srt.inference.diagnostics import Diagnostics, diagnose, reversed_traits
 from bayes_srt.inference.fit import Fit
+from bayes_srt.inference.likelihood import Likelihood
 from bayes_srt.inference.nuts import Plan, run_nuts
 from bayes_srt.inference.parallel import count_cores, serial_blas
 from bayes_srt.inference.peak import ROUGH, climb, survey
 from bayes_srt.inference.persons import check_room
-from bayes_srt.marginal.lattice import Floats
+from bayes_srt.marginal.lattice import Floats, Lattice
 
 logger = logging.getLogger(__name__)
 
@@ -51,12 +52,13 @@ def sample(
     draws : int, optional
         Per chain. By default 1,000.
     tune : int, optional
-        Tuning draws per chain. By default 100, or 300 for a posterior far from normal.
+        Tuning draws per chain. By default 100, or 300 for a posterior far from normal, or
+        500 with explicit persons.
     chains : int
     cores : int, optional
         By default, all. It changes no result.
     target_accept : float, optional
-        By default 0.65, or 0.8 for a posterior far from normal.
+        By default 0.65, or 0.8 where the tuning is longer.
         Higher values take smaller steps.
     random_seed : int or numpy.random.Generator, optional
         The same seed gives the same draws.
@@ -83,6 +85,11 @@ def sample(
     chains, cores = check_count("chains", chains), count_cores(cores)
     rng = np.random.default_rng(random_seed)
     likelihood = Likelihood(model)
+    if not model.free_RVs:
+        raise ValueError(
+            "All parameters are fixed, so there is nothing to sample. "
+            "bayes_srt.maximize(model) gives the persons and the log-likelihood."
+        )
     check_room(likelihood, chains * (draws or _DRAWS))
     density = Density(model)
 
@@ -118,6 +125,8 @@ def sample(
 def _first_plan(
     density: Density, likelihood: Likelihood, chains: int, rng: np.random.Generator, cores: int
 ) -> Plan:
+    if likelihood.explicit:  # the mode is far from the mass, and the Hessian too large
+        return Plan(density.start, None, Lattice(), chains, _DRAWS, 500, 0.8)
     posterior = partial(density, lattice=ROUGH)
     peak = survey(posterior, climb(posterior, density.start, 1e-2), 1e-3, cores)
     root = peak.root(least_curvature=0.05)
@@ -132,11 +141,13 @@ def _first_plan(
 
 
 def _more_careful(plan: Plan, diagnostics: Diagnostics, x: Floats) -> Plan:
-    # The draws so far correct the whitening, as far as their number allows.
-    flat = x.reshape(-1, x.shape[-1])
-    trust = 1 / (1 + 10 * flat.shape[1] / max(np.nan_to_num(diagnostics.min_ess_tail), 400))
-    covariance = trust * np.cov(flat.T) + (1 - trust) * plan.root @ plan.root.T
-    plan = replace(plan, center=flat.mean(axis=0), root=np.linalg.cholesky(covariance), tune=500)
+    if plan.root is not None:
+        # The draws so far correct the whitening, as far as their number allows.
+        flat = x.reshape(-1, x.shape[-1])
+        trust = 1 / (1 + 10 * flat.shape[1] / max(np.nan_to_num(diagnostics.min_ess_tail), 400))
+        covariance = trust * np.cov(flat.T) + (1 - trust) * plan.root @ plan.root.T
+        root = np.linalg.cholesky(np.atleast_2d(covariance))
+        plan = replace(plan, center=flat.mean(axis=0), root=root, tune=500)
     if diagnostics.divergences:
         return replace(plan, target_accept=1 - (1 - plan.target_accept) / 4)
     return replace(plan, draws=2 * plan.draws)

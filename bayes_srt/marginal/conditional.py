@@ -1,7 +1,7 @@
 """Exact, independent draws from each person's posterior given the item parameters.
 
-The log density f(z) = T · z - Σ A_r(z) - |z|² / 2 is concave, so it lies under its tangent
-planes at any three anchors. Under the lowest of the planes, with density exp(y), the gaps
+The log density f(z) = T · z - q z_1² / 2 - Σ A_r(z) - |z|² / 2 is concave, so it lies under its
+tangent planes at any three anchors. Under the lowest of the planes, with density exp(y), the gaps
 between a point (z, y) and the three planes are independent exponentials. Drawing the gaps
 gives (z, y), and keeping it when y ≤ f(z) is rejection sampling. The anchors decide only how
 often a draw is kept (about 44% at best), so they are reused while they serve: from draw to
@@ -9,6 +9,8 @@ draw, and from a person to a like one.
 
 With one axis, the second coordinate is a standard normal that is thrown away.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,21 +24,28 @@ _RENEWALS = 1000
 _LEAST_RATE = 0.13  # all three are 1/3 at best
 
 
+class Person(NamedTuple):
+    """The part of f that persons with the same items share."""
+
+    rows: Packed
+    precision: float  # 1 + q
+
+
 @helper
 def _log_density(
-    person: Packed, t: Pair, z: Pair
+    person: Person, t: Pair, z: Pair
 ) -> tuple[float, Pair, tuple[float, float, float]]:
     """Return f, its gradient and minus its Hessian."""
-    a, (a1, a2), (a11, a12, a22) = sum_at(person, z)
+    a, (a1, a2), (a11, a12, a22) = sum_at(person.rows, z)
     return (
-        (t[0] - z[0] / 2) * z[0] + (t[1] - z[1] / 2) * z[1] - a,
-        (t[0] - z[0] - a1, t[1] - z[1] - a2),
-        (1 + a11, a12, 1 + a22),
+        (t[0] - person.precision * z[0] / 2) * z[0] + (t[1] - z[1] / 2) * z[1] - a,
+        (t[0] - person.precision * z[0] - a1, t[1] - z[1] - a2),
+        (person.precision + a11, a12, 1 + a22),
     )
 
 
 @helper
-def _mode(person: Packed, t: Pair, z: Pair) -> tuple[Pair, tuple[float, float, float]]:
+def _mode(person: Person, t: Pair, z: Pair) -> tuple[Pair, tuple[float, float, float]]:
     """Climb from z by Newton steps, halved while they overshoot."""
     best, step = -np.inf, (0.0, 0.0)
     for _ in range(200):
@@ -53,7 +62,7 @@ def _mode(person: Packed, t: Pair, z: Pair) -> tuple[Pair, tuple[float, float, f
 
 
 @helper
-def _renew(person: Packed, t: Pair, anchors: Floats) -> None:
+def _renew(person: Person, t: Pair, anchors: Floats) -> None:
     """Put the anchors where f has the gradients that suit a normal density best."""
     mode, (h11, h12, h22) = _mode(person, t, (anchors[0, 0], anchors[0, 1]))
     l11 = np.sqrt(h11)
@@ -66,7 +75,7 @@ def _renew(person: Packed, t: Pair, anchors: Floats) -> None:
 
 
 @helper
-def _touch(person: Packed, anchors: Floats, planes: Floats) -> None:
+def _touch(person: Person, anchors: Floats, planes: Floats) -> None:
     """Find the tangent planes of f - T · z, which all persons with these rows can use."""
     for j in range(3):
         z = (anchors[j, 0], anchors[j, 1])
@@ -75,7 +84,7 @@ def _touch(person: Packed, anchors: Floats, planes: Floats) -> None:
 
 
 @helper
-def _try_planes(person: Packed, t: Pair, planes: Floats, rng: np.random.Generator) -> Pair:
+def _try_planes(person: Person, t: Pair, planes: Floats, rng: np.random.Generator) -> Pair:
     """Return a draw, or NaN if the planes do not serve this person."""
     c = planes[0]
     u = (planes[1, 0] + t[0], planes[1, 1] + t[0], planes[1, 2] + t[0])
@@ -104,7 +113,9 @@ def _try_planes(person: Packed, t: Pair, planes: Floats, rng: np.random.Generato
 @kernel
 def draw_conditional(
     statistic: Floats,
+    curvature: Floats,
     terms: Floats,
+    kinds: Indices,
     rows: Indices,
     order: Indices,
     anchors: Floats,
@@ -114,7 +125,7 @@ def draw_conditional(
 
     Parameters
     ----------
-    statistic, terms, rows, order
+    statistic, curvature, terms, kinds, rows, order
         As for `bayes_srt.marginal.quadrature.integrate`.
     anchors : (person, 3, 2)
         Zeros at first. They are updated in place, to be passed again.
@@ -125,14 +136,15 @@ def draw_conditional(
     z : (person, axis)
     """
     n_persons, n_axes = statistic.shape
-    person = new_packed(rows.shape[1], terms.shape[1])
+    packed = new_packed(rows.shape[1], terms.shape[1])
     planes, draws = np.empty((3, 3)), np.empty((n_persons, n_axes))
     for i, p in enumerate(order):
         t, z = (statistic[p, 0], statistic[p, 1] if n_axes == 2 else 0.0), (np.nan, np.nan)
-        if i > 0 and same_rows(rows[p], rows[order[i - 1]]):
+        person, previous = Person(packed, 1 + curvature[p]), order[i - 1]
+        if i > 0 and curvature[p] == curvature[previous] and same_rows(rows[p], rows[previous]):
             z = _try_planes(person, t, planes, rng)
         else:
-            pack(person, terms, rows[p])
+            pack(packed, terms, kinds, rows[p])
         attempt = 0
         while np.isnan(z[0]):
             if attempt == _RENEWALS:

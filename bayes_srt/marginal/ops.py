@@ -55,25 +55,29 @@ def _compile_kernel_op(op: _KernelOp, node: Apply, **_: Any) -> tuple[Any, str]:
     return numba_njit(compile_numba_function_src(source, "run", globals() | {"call": call})), symbol
 
 
+def _disconnected(count: int) -> list[Variable]:
+    return [DisconnectedType()() for _ in range(count)]
+
+
 class PersonSums(_KernelOp):
-    """Σ_k table[entries[p, k]] by person; see `gather_sums`."""
+    """`gather_sums` as an Op, differentiable in its table."""
 
     kernel = gather_sums
-    input_types = (("float64", 2), ("int32", 2))
+    input_types = (("float64", 3), ("int32", 2), ("float64", 2))
     output_ndims = (2,)
     n_differentiable = 1
 
     def infer_shape(self, node: Apply, shapes: Any) -> Any:
-        return [(shapes[1][0], shapes[0][1])]
+        return [(shapes[1][0], shapes[0][2])]
 
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> Any:
-        return [_PersonSumsPullback()(*inputs, *cotangents), DisconnectedType()()]
+        return [_PersonSumsPullback()(*inputs, *cotangents), *_disconnected(2)]
 
 
 class _PersonSumsPullback(_KernelOp):
     kernel = scatter_sums
     input_types = (*PersonSums.input_types, ("float64", 2))
-    output_ndims = (2,)
+    output_ndims = (3,)
 
     def infer_shape(self, node: Apply, shapes: Any) -> Any:
         return [shapes[0]]
@@ -85,35 +89,34 @@ class LatticeSum(_KernelOp):
     kernel = integrate
     input_types = (
         ("float64", 2),
+        ("float64", 1),
         ("float64", 3),
+        ("int32", 1),
         ("int32", 2),
         ("int32", 1),
         ("float64", 1),
         ("float64", 1),
     )
     output_ndims = (1, 2, 3, 3)
-    n_differentiable = 2
+    n_differentiable = 3
 
     def infer_shape(self, node: Apply, shapes: Any) -> Any:
-        (n_persons, n_axes), terms = shapes[:2]
+        (n_persons, n_axes), _, terms = shapes[:3]
         return [(n_persons,), (n_persons, n_axes), (n_persons, n_axes, n_axes), terms]
 
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> Any:
         weight, *others = cotangents
         if not all(isinstance(other.type, DisconnectedType) for other in others):
             raise NotImplementedError("The lattice sum has no second derivatives.")
-        _, mean, _, terms_gradient = self.make_node(*inputs[:-1], weight).outputs
-        return [weight[:, None] * mean, terms_gradient, *(DisconnectedType()() for _ in range(4))]
+        _, mean, square, terms_gradient = self.make_node(*inputs[:-1], weight).outputs
+        by_curvature = -0.5 * weight * square[:, 0, 0]
+        return [weight[:, None] * mean, by_curvature, terms_gradient, *_disconnected(5)]
 
 
-def log_integral(statistic: Any, terms: Any, rows: Any, order: Any, lattice: Lattice) -> Any:
-    """Return the graph of log I by person; see `integrate`."""
+def log_integral(*problem: Any, lattice: Lattice) -> Any:
+    """Return the graph of log I by person, for the leading arguments of `integrate`."""
     no_gradient = np.empty(0)
-    return (
-        LatticeSum()
-        .make_node(statistic, terms, rows, order, np.array(lattice), no_gradient)
-        .outputs[0]
-    )
+    return LatticeSum().make_node(*problem, np.array(lattice), no_gradient).outputs[0]
 
 
 @node_rewriter([LatticeSum])

@@ -2,7 +2,7 @@
 
 For z standard normal in one or two dimensions,
 
-    log I_p = log E exp(T_p · z - Σ_{r in rows_p} A_r(z)).
+    log I_p = log E exp(T_p · z - q_p z_1² / 2 - Σ_{r in rows_p} A_r(z)).
 
 The integrand is log-concave, so spreading from cell to cell while it stays near its highest
 value so far finds a person's mode and all of their mass. A cell becomes a tile, on which the
@@ -32,6 +32,8 @@ from bayes_srt.marginal.simd import (
 DONE, OUT_OF_ROOM, AT_BORDER = range(3)
 # In population SDs. The grid doubles while someone's mass lies at its border.
 FIRST_REACH, LAST_REACH = 12.0, 96.0
+# A posterior SD of 0.003. Stopping there bounds the work at absurd parameters.
+MOST_CURVATURE = 1e5
 
 
 class Tiles(NamedTuple):
@@ -112,6 +114,7 @@ def _sweep(
     posterior: Posterior,
     tables: Tables,
     statistic: Floats,
+    curvature: Floats,
     rows: Indices,
     order: Indices,
     weight: Floats,
@@ -137,6 +140,7 @@ def _sweep(
 
         # Spread out from the previous person's mode.
         t1, t2 = statistic[p, 0], statistic[p, 1] if two_axes else 0.0
+        half_q = curvature[p] / 2
         peak, n, n_queued = -np.inf, 0, 1
         posterior.cell[0] = start
         grid.visitor[start] = i
@@ -150,7 +154,7 @@ def _sweep(
             if tiles.group[t] != group:
                 _join_group(tiles, t, own, group)
             z1, z2 = load(tiles.points, (t, 0)), load(tiles.points, (t, 1))
-            value = load(tiles.shared, t) + t1 * z1 + t2 * z2
+            value = load(tiles.shared, t) + (t1 - half_q * z1) * z1 + t2 * z2
             store(posterior.value, n, value)
             posterior.tile[n] = t
             n += 1
@@ -168,17 +172,19 @@ def _sweep(
                     posterior.cell[np.uint64(n_queued)] = beside
                     n_queued += 1
 
-        mass = first = second = full(0.0)
+        mass = first = second = first_squared = full(0.0)
         for j in range(n):
             t = np.int64(posterior.tile[j])
             value = exp(load(posterior.value, j) - peak)
             store(posterior.value, j, value)
             mass += value
-            first += value * load(tiles.points, (t, 0))
+            z1 = load(tiles.points, (t, 0))
+            first += value * z1
+            first_squared += value * z1 * z1
             second += value * load(tiles.points, (t, 1))
         norm = total(mass)
         log_sum[p] = peak + np.log(norm)
-        mean[p, 0] = total(first) / norm
+        mean[p, 0], square[p, 0, 0] = total(first) / norm, total(first_squared) / norm
         if two_axes:
             mean[p, 1] = total(second) / norm
 
@@ -225,7 +231,9 @@ def _new_tiles(room: int, n_rows: int) -> Tiles:
 @kernel
 def integrate(
     statistic: Floats,
+    curvature: Floats,
     terms: Floats,
+    kinds: Indices,
     rows: Indices,
     order: Indices,
     lattice: Floats,
@@ -236,7 +244,11 @@ def integrate(
     Parameters
     ----------
     statistic : (person, axis)
+    curvature : (person,)
+        q, which is not negative.
     terms : (row, term, 1 + axis)
+    kinds : (row,)
+        From `curves`, with the categorical rows first.
     rows : (person, slot)
         Each person's rows of `terms`, padded at the end with -1.
     order : (person,)
@@ -249,11 +261,11 @@ def integrate(
     Returns
     -------
     log_integral : (person,)
-        -inf if an input is not finite, or a loading is in the hundreds.
+        -inf if an input is not finite, a loading is in the hundreds, or q is too large.
     mean : (person, axis)
         The posterior mean of z, which is the gradient of log I_p in T_p.
     square : (person, axis, axis)
-        The posterior mean of zz', in passes without a gradient.
+        The posterior mean of zz'. A pass with a gradient fills in only that of z_1².
     terms_gradient : (row, term, 1 + axis)
     """
     n_persons, n_axes = statistic.shape
@@ -261,13 +273,14 @@ def integrate(
     log_sum, mean = np.full(n_persons, -np.inf), np.zeros((n_persons, n_axes))
     square = np.zeros((n_persons, n_axes, n_axes))
     gradient = np.zeros(terms.shape)
-    if not (len(order) == len(rows) == n_persons and rows.min() >= -1 and rows.max() < n_rows):
+    matching = len(order) == len(rows) == len(curvature) == n_persons and len(kinds) == n_rows
+    if not (matching and rows.min() >= -1 and rows.max() < n_rows):
         raise ValueError("The persons or items have changed; build a new model from the new data.")
-    if not np.isfinite(statistic.sum() + terms.sum()):
+    if not (np.isfinite(statistic.sum() + terms.sum()) and curvature.max() <= MOST_CURVATURE):
         return log_sum, mean, square, gradient
 
     spacing, depth, reach = lattice[0], lattice[1], FIRST_REACH
-    step = least_sd(terms, rows)
+    step = least_sd(curvature, terms, kinds, rows)
     log_cell = 0.0
     for axis in range(n_axes):
         step[axis] *= spacing
@@ -277,14 +290,14 @@ def integrate(
     while True:
         grid = new_grid(step, reach)
         room = min(room, len(grid.tile))
-        tiles, tables = _new_tiles(room, n_rows), new_tables(terms, grid.offset, room)
+        tiles, tables = _new_tiles(room, n_rows), new_tables(terms, kinds, grid.offset, room)
         if not tables.in_range:
             return log_sum, mean, square, gradient
         posterior = Posterior(
             np.empty(len(grid.tile), np.int32), np.empty(room, np.int32), np.empty((room, LANES))
         )
         outcome = _sweep(
-            grid, tiles, posterior, tables, statistic, rows, order, weight, depth,
+            grid, tiles, posterior, tables, statistic, curvature, rows, order, weight, depth,
             log_sum, mean, square,
         )  # fmt: skip
         if outcome == OUT_OF_ROOM:

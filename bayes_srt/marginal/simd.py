@@ -87,9 +87,12 @@ def _primitive(result: Any) -> Callable[[Callable[..., Any]], Any]:
         def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
             return emit(builder, *values)
 
-        if emit.__code__.co_argcount == 2:
-            return intrinsic(lambda _, a: (result(a), generate))
-        return intrinsic(lambda _, a, b: (result(a, b), generate))
+        typers = (
+            lambda _, a: (result(a), generate),
+            lambda _, a, b: (result(a, b), generate),
+            lambda _, a, b, c: (result(a, b, c), generate),
+        )
+        return intrinsic(typers[emit.__code__.co_argcount - 2])
 
     return decorate
 
@@ -105,6 +108,22 @@ def _fold(builder: Any, value: Any, combine: Callable[..., Any]) -> Any:
 def full(builder: Any, value: Any) -> Any:
     """Repeat a float in every lane."""
     return _broadcast(builder, value)
+
+
+@_primitive(_vector)
+def powers(builder: Any, x: Any) -> Any:
+    """Put 1, x, x² and 0 in four lanes each."""
+    four = ir.Constant(ir.VectorType(ir.DoubleType(), 4), [1.0, 0.0, 0.0, 0.0])
+    for lane, value in (1, x), (2, builder.fmul(x, x)):
+        four = builder.insert_element(four, value, ir.IntType(32)(lane))
+    return _shuffle(builder, four, [lane // 4 for lane in range(LANES)])
+
+
+@_primitive(_vector)
+def where(builder: Any, sign: Any, above: Any, otherwise: Any) -> Any:
+    """Take ``above`` in the lanes where ``sign`` exceeds zero."""
+    positive = builder.fcmp_ordered(">", sign, ir.Constant(_FLOATS, None))
+    return builder.select(positive, above, otherwise)
 
 
 @_primitive(types.float64)
@@ -193,8 +212,8 @@ _ATANH_SERIES = tuple(1 / k for k in range(1, 17, 2))
 
 
 @helper
-def _polynomial(coefficients: tuple[float, ...], x: Vector) -> Vector:
-    """Apply Horner's rule to the even and the odd powers apart, as two chains run at once."""
+def polynomial(coefficients: tuple[float, ...], x: Vector) -> Vector:
+    """Apply Horner's rule to an even number of coefficients, in two chains that run at once."""
     square, even, odd = x * x, full(coefficients[-2]), full(coefficients[-1])
     for k in range(len(coefficients) - 4, -1, -2):
         even, odd = even * square + coefficients[k], odd * square + coefficients[k + 1]
@@ -206,7 +225,7 @@ def exp(x: Vector) -> Vector:
     """Exponentiate x < 700 to 13 digits. It levels off at -200, short of slow subnormals."""
     x = max(x, -200.0)
     rounded = x * (1 / _LOG_2) + _ROUND
-    return _scale(_polynomial(_EXP_SERIES, x - (rounded - _ROUND) * _LOG_2), rounded)
+    return _scale(polynomial(_EXP_SERIES, x - (rounded - _ROUND) * _LOG_2), rounded)
 
 
 @helper
@@ -215,7 +234,7 @@ def log(x: Vector) -> Vector:
     n = _exponent(x * math.sqrt(2.0))
     m = _scale(x, _ROUND - n)
     s = (m - 1.0) / (m + 1.0)
-    return n * _LOG_2 + 2.0 * s * _polynomial(_ATANH_SERIES, s * s)
+    return n * _LOG_2 + 2.0 * s * polynomial(_ATANH_SERIES, s * s)
 
 
 @helper

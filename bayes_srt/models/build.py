@@ -1,119 +1,98 @@
-"""From a family and data to a PyMC model, and back."""
+"""From a family and data to a PyMC model."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
-from pymc.distributions.distribution import SymbolicRandomVariable
-from pymc.logprob.abstract import _logprob
+from pytensor.graph import Constant, ancestors
 from pytensor.tensor import TensorVariable
 
 from bayes_srt.data import ResponseData
-from bayes_srt.marginal import Integrand
-from bayes_srt.models.family import Family
+from bayes_srt.data.covariates import learn_coding
+from bayes_srt.models.anchors import read_anchors
+from bayes_srt.models.family import Family, Values
 from bayes_srt.models.layout import lay_out
-from bayes_srt.models.priors import Priors, add_parameters
+from bayes_srt.models.parameters import Parameter
+from bayes_srt.models.population import Population, population_of
+from bayes_srt.models.priors import Priors, add_parameter, check_names
+from bayes_srt.models.responses import Blueprint, responses_variable
 
 
-class ResponsesRV(SymbolicRandomVariable):
-    """All the scores of a person, whose traits are drawn or integrated out.
-
-    It carries the family and the data, which thus survive ``model.copy()`` and ``pm.do``.
-    """
-
-    family: Family
-    data: ResponseData
-
-    def integrand(self, score: TensorVariable, *inputs: TensorVariable) -> Integrand:
-        """Express the likelihood of ``score`` given this variable's inputs."""
-        item, order, *values, _ = inputs
-        return self.family.integrand(self.family.by_name(values), item, order, score)
-
-
-@_logprob.register(ResponsesRV)
-def _responses_logp(op: ResponsesRV, values: Any, *inputs: Any, **_: Any) -> TensorVariable:
-    return op.integrand(values[0], *inputs).log_likelihood()
-
-
-def _responses(family: Family, data: ResponseData, *inputs: TensorVariable) -> TensorVariable:
-    item, _, *values = inner = [variable.type() for variable in inputs]
-    rng = pt.random.rng()
-    next_rng, _, score = family.draw(family.by_name(values), item, rng)
-    core = ",".join(f"({','.join(parameter.dims)})" for parameter in family.parameters)
-    op = ResponsesRV(
-        [*inner, rng],
-        [next_rng, score],
-        extended_signature=f"(slot),(),{core},[rng]->[rng],(slot)",
-        name=family.name,
-    )
-    op.family, op.data = family, data
-    op._print_name = (family.name, rf"\operatorname{{{family.name.replace('_', r'\_')}}}")
-    return op(*inputs, pt.random.shared_rng(seed=None))
-
-
-def build_model(family: Family, data: ResponseData, priors: Priors | None) -> pm.Model:
-    """Build the model in which the persons are integrated out."""
-    if not isinstance(data, ResponseData):
-        raise TypeError(
-            f"A model takes a ResponseData; got {type(data).__name__}. "
-            "Make one with read_responses or ResponseData.from_arrays."
+def build_model(
+    family: Family,
+    data: ResponseData,
+    *,
+    persons: Literal["marginal", "explicit"] = "marginal",
+    covariates: pd.DataFrame | pd.Series | None = None,
+    fixed: pd.DataFrame | pd.Series | None = None,
+    priors: Priors | None = None,
+) -> pm.Model:
+    """Build a family's model; `factory` documents the options."""
+    if not (isinstance(persons, str) and persons in ("marginal", "explicit")):
+        raise ValueError(
+            "`persons` must be 'marginal' or 'explicit'. A table of persons goes in `covariates`."
         )
-    layout = lay_out(data, family.bins)
-    coords = {
-        "person": data.persons,
-        "item": data.items,
-        "score": np.arange(1, 2 * family.bins.count),
-        "slot": np.arange(layout.item.shape[1]),
-    }
-    # Data are shared variables, so that compiled code serves data of any shape.
+    explicit, priors = persons == "explicit", {} if priors is None else priors
+    coding = None if covariates is None else learn_coding(covariates, data.persons)
+    columns = coding.columns(covariates, data.persons) if coding else None
+    layout, observed = lay_out(family, data, columns)
+    anchors = read_anchors(family, fixed, data.items)
+    family.check(data, anchors.known)
+    population = population_of(family, coding, anchors.located, anchors.scaled)
+    parameters = [*family.item_parameters, *population.parameters]
+    check_names(priors, parameters, family.traits if explicit else ())
+    own_traits = any(trait in priors for trait in family.traits)
+    blueprint = Blueprint(family, population, data, explicit, own_traits)
+
+    coords: dict[str, Any] = {"person": data.persons, "item": data.items, **family.coords}
+    coords["slot"] = np.arange(layout.item.shape[1])
+    coords |= {"measure": family.measures} if family.measures else {}
+    coords |= {"covariate": coding.center.index} if coding else {}
     with pm.Model(coords=coords, model=None) as model:
-        parameters = add_parameters(family.parameters, priors or {})
-        dims = ("person", "slot")
-        item = pm.Data("item_index", layout.item, dims=dims)
-        order = pytensor.shared(layout.order, name="person_order")
-        responses = _responses(family, data, item, order, *parameters)
-        observed = pytensor.shared(layout.score, name="scores")
-        model.register_rv(responses, "responses", observed=observed, dims=dims)
+        values = {p.name: add_parameter(p, priors, anchors.known.get(p.name)) for p in parameters}
+        for name, value in family.derived(values).items():
+            pm.Deterministic(name, value, dims="item")
+        _refuse_one_trait_twice(values, explicit or coding is not None)
+
+        values |= layout.variables()
+        values["item"] = pm.Data("item_index", layout.item, dims=("person", "slot"))
+        if coding:
+            dims = ("person", "covariate")
+            values["covariates"] = pm.Data("covariates", layout.covariates, dims=dims)
+        if explicit:
+            values["traits"] = _add_persons(population, values, priors)
+        model.register_rv(
+            responses_variable(blueprint, values),
+            "responses",
+            observed=pytensor.shared(observed, name="observed"),
+            dims=("person", "slot", "measure")[: observed.ndim],
+        )
     return model
 
 
-@dataclass(frozen=True)
-class Parts:
-    """What inference needs to know about a factory's model."""
-
-    responses: TensorVariable
-    observed: TensorVariable
-
-    @property
-    def family(self) -> Family:
-        """The family that the model belongs to."""
-        return self.responses.owner.op.family
-
-    @property
-    def data(self) -> ResponseData:
-        """The data that the model was built on."""
-        return self.responses.owner.op.data
-
-    @property
-    def parameters(self) -> dict[str, TensorVariable]:
-        """The family's parameters, be they free, derived or fixed."""
-        return self.family.by_name(self.responses.owner.inputs[2:-1])
-
-    def integrand(self) -> Integrand:
-        """Build the graph of the observed responses' likelihood."""
-        node = self.responses.owner
-        return node.op.integrand(self.observed, *node.inputs)
+def _refuse_one_trait_twice(values: Values, needs_two: bool) -> None:
+    if needs_two and isinstance(rho := values.get("rho"), Constant) and abs(rho.data) > 0.999:
+        raise ValueError(
+            "With covariates or explicit persons, a fixed `rho` must lie between -0.999 and 0.999."
+        )
 
 
-def parts_of(model: pm.Model) -> Parts:
-    """Find the responses in a model, which the user may have copied or extended."""
-    for variable in getattr(model, "observed_RVs", []):
-        if isinstance(variable.owner.op, ResponsesRV):
-            return Parts(variable, model.rvs_to_values[variable])
-    raise TypeError(
-        "Expected a model from bayes_srt.models, such as srt_2d(data); "
-        f"got {type(model).__name__}. For other PyMC models, use pm.sample."
-    )
+def _add_persons(population: Population, values: Values, priors: Priors) -> TensorVariable:
+    """Create each trait given the one before, and return them as (person, trait)."""
+    normal = population.normal(values)
+    traits: list[TensorVariable] = []
+    for name in population.traits:
+        trait = Parameter(name, ("person",), lambda: pm.Normal.dist(*normal.next_trait(traits)))
+        traits.append(add_parameter(trait, priors))
+
+    used = set(ancestors(traits))
+    free = [p.name for p in population.parameters if not isinstance(values[p.name], Constant)]
+    if idle := [name for name in free if values[name] not in used]:
+        raise ValueError(
+            f"Your priors for the persons leave {idle} without any effect. Use them in a prior "
+            "function, as pm.modelcontext(None)[name], or fix them, as in priors={'rho': 0}."
+        )
+    return pt.stack(traits, axis=1)

@@ -1,56 +1,77 @@
-"""What a family declares, and how its likelihood and its responses follow from that."""
+"""What a family declares. Both forms of its model, simulation and scoring follow from that."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 import pytensor.tensor as pt
+from numpy.typing import NDArray
 from pytensor.tensor import TensorVariable
 
-from bayes_srt.data.bins import TimeBins
-from bayes_srt.marginal import Integrand, PersonSums
-from bayes_srt.models.priors import RHO, Parameter
+from bayes_srt.data import DataError, ResponseData
+from bayes_srt.data.errors import name_labels
+from bayes_srt.data.oddities import odd_scores
+from bayes_srt.marginal import Form
+from bayes_srt.marginal.lattice import Floats
+from bayes_srt.models.parameters import Parameter
 
+# The parameters by name, and the arrays of a `Layout`.
 type Values = Mapping[str, TensorVariable]
 
 
-class Logits(NamedTuple):
-    """P(s) ∝ exp(intercept + ability × θ1 + speed × θ2). Each broadcasts to (item, score)."""
+class Linear(NamedTuple):
+    """intercept + ability × θ1 + speed × θ2. A trait that plays no part is left out."""
 
     intercept: Any
-    ability: Any
+    ability: Any = None
     speed: Any = None
 
+    def stack(self) -> TensorVariable:
+        """Broadcast the coefficients of (1, θ) against each other, on a new last axis."""
+        given = [pt.as_tensor(c, dtype="float64") for c in self if c is not None]
+        return pt.stack(pt.broadcast_arrays(*given), axis=-1)
 
-def first_is_zero(values: TensorVariable) -> TensorVariable:
-    """Put a zero for score 0 before each item's values for the other scores."""
-    return pt.concatenate([pt.zeros((values.shape[0], 1)), values], axis=1)
+
+def entries(item: TensorVariable, outcome: TensorVariable, n_outcomes: int) -> TensorVariable:
+    """Give each pair of an item and an outcome a number, with -1 for no response."""
+    entry = item * np.int32(n_outcomes) + pt.cast(outcome, "int32")
+    # An outcome out of range, as pm.observe could supply, must not pass for another item's.
+    entry = pt.where((outcome < 0) | (outcome >= n_outcomes), np.iinfo(np.int32).max, entry)
+    return pt.where(item < 0, np.int32(-1), entry)
 
 
-@dataclass(frozen=True)
-class Family:
-    """A model for binned responses of persons whose traits are standard normal.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Family(ABC):
+    """The distribution of a response, given the person's traits and the item's parameters.
 
     Attributes
     ----------
     name
         That of the factory.
     traits
-        ("ability",) or ("ability", "speed"). Two traits bring the parameter ``rho``.
-    bins
-    logits
-        The model's equation, which takes the item parameters by name.
+        "ability", "speed" or both, in that order.
     item_parameters
+    equation
+        It takes the item parameters by name. Each subclass says what it returns.
     variant
+    coords
+        The labels of the parameters' dimensions other than "item".
+    measures
+        The names of a response's values, if it has several.
+    spreads
+        The SDs of traits whose unit is not ours to choose.
     """
 
     name: str
     traits: tuple[str, ...]
-    bins: TimeBins
-    logits: Callable[..., Logits]
     item_parameters: Sequence[Parameter]
+    equation: Callable[..., Any]
     variant: str | None = None
+    coords: Mapping[str, Any] = field(default_factory=dict)
+    measures: tuple[str, ...] = ()
+    spreads: Sequence[Parameter] = ()
 
     @property
     def title(self) -> str:
@@ -58,51 +79,57 @@ class Family:
         return f"{self.name} ({self.variant})" if self.variant else self.name
 
     @property
-    def parameters(self) -> list[Parameter]:
-        """All that the likelihood depends on."""
-        return [*self.item_parameters, *([RHO] if len(self.traits) == 2 else [])]
+    def has_difficulty(self) -> bool:
+        """Whether accuracy follows a 2PL, whose intercept may be written as a difficulty."""
+        return any(p.name == "intercept" and p.dims == ("item",) for p in self.item_parameters)
 
-    @property
-    def slopes(self) -> dict[str, float]:
-        """The span of each slope."""
-        return {p.name: p.span for p in self.item_parameters if p.span is not None}
+    def derived(self, values: Values) -> dict[str, TensorVariable]:
+        """Return further quantities by item that the results report."""
+        if not self.has_difficulty:
+            return {}
+        return {"difficulty": -values["intercept"] / values["ability_slope"]}
 
-    def by_name(self, values: Sequence[TensorVariable]) -> dict[str, TensorVariable]:
-        """Name values that come in the order of `parameters`."""
-        return {p.name: value for p, value in zip(self.parameters, values, strict=True)}
+    def evaluate(self, values: Values) -> Any:
+        """Apply the equation."""
+        return self.equation(**{p.name: values[p.name] for p in self.item_parameters})
 
-    def _terms(self, values: Values) -> tuple[TensorVariable, TensorVariable]:
-        """Return the logits' coefficients on (1, z), and the matrix from z to the traits."""
-        b, u, v = self.logits(**{p.name: values[p.name] for p in self.item_parameters})
-        if v is None:
-            coefficients, root = [b, u], pt.ones((1, 1))
-        else:  # θ1 = z1, θ2 = ρ z1 + √(1 - ρ²) z2
-            rho = values["rho"]
-            rest = pt.sqrt(pt.maximum(1 - rho**2, 1e-20))
-            coefficients = [b, u + rho * v, rest * v]
-            root = pt.stack([pt.stack([1.0, 0.0]), pt.stack([rho, rest])])
-        return pt.stack(pt.broadcast_arrays(*coefficients), axis=-1), root
+    @abstractmethod
+    def observe(self, data: ResponseData) -> NDArray[Any]:
+        """Return what the family explains of each response."""
 
-    def integrand(
-        self, values: Values, item: TensorVariable, order: TensorVariable, score: TensorVariable
-    ) -> Integrand:
-        """Express the likelihood of scores (person, slot) on items; -1 marks no response."""
-        terms, root = self._terms(values)
-        n_items, n_scores, width = terms.shape
-        entry = item * pt.cast(n_scores, "int32") + score
-        # A score out of range, as pm.observe could supply, must not pass for another item's.
-        entry = pt.where((score < 0) | (score >= n_scores), np.iinfo(np.int32).max, entry)
-        entries = pt.where(item < 0, -1, entry)
-        sums = PersonSums()(terms.reshape((n_items * n_scores, width)), entries)
-        return Integrand(sums[:, 0], sums[:, 1:], terms, item, order, root)
+    @abstractmethod
+    def restore(
+        self, observed: NDArray[Any], deadline: Any, position: Any
+    ) -> tuple[NDArray[Any] | None, Floats | None]:
+        """Undo `observe`: return scores and times, at a position from 0 to 1 in any time bin."""
 
-    def draw(self, values: Values, item: TensorVariable, rng: Any) -> tuple[Any, Any, Any]:
-        """Draw new persons and their scores; return the next rng, the traits and the scores."""
-        terms, root = self._terms(values)
-        rng, z = rng.normal(size=(item.shape[0], len(self.traits)))
-        own = terms[item]
-        logits = own[..., 0] + (own[..., 1:] * z[:, None, None, :]).sum(axis=-1)
-        rng, u = rng.uniform(size=item.shape)  # rng.categorical is slow outside Numba
-        cumulative = pt.special.softmax(logits, axis=-1).cumsum(axis=-1)
-        score = (cumulative[..., :-1] < u[..., None]).sum(axis=-1)
-        return rng, z @ root.T, pt.where(item < 0, -1, score).astype("int8")
+    @abstractmethod
+    def form(self, values: Values, observed: TensorVariable) -> Form:
+        """Express the likelihood of responses by (person, slot)."""
+
+    @abstractmethod
+    def draw(self, values: Values, traits: TensorVariable, rng: Any) -> tuple[Any, TensorVariable]:
+        """Draw a response for every slot, given traits (person, trait); return the next rng too."""
+
+    def expected_score(self, values: Values, traits: TensorVariable) -> TensorVariable | None:
+        """Return the expected signed share of time left by (person, slot), in an SRT model."""
+        return None
+
+    def check(self, data: ResponseData, known: Mapping[str, Floats]) -> None:  # noqa: B027
+        """Object to data that cannot be fitted, given the values of any fixed items."""
+
+    def check_new(self, fitted: ResponseData, new: ResponseData) -> None:
+        """Refuse new data, with the fitted items, for which the estimates do not hold."""
+        if len(differ := fitted.items[~np.isclose(fitted.limits, new.limits, atol=0)]):
+            raise DataError(
+                f"The deadline of item {name_labels(differ)} is not that of the fitted data, "
+                "and the item parameters hold for that one only. Read both alike, in one unit."
+            )
+
+    def oddities(self, data: ResponseData) -> dict[int, str]:
+        """Say by position which items measure nothing, or the reverse of the others."""
+        return odd_scores(data)
+
+    def empty_outcomes(self, data: ResponseData) -> list[int]:
+        """List the scores that have a parameter of their own, and that nobody got."""
+        return []

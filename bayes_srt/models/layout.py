@@ -1,52 +1,61 @@
 """Responses as (person, slot) arrays, which give PyMC one likelihood term per person."""
 
-import warnings
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pytensor
 from numpy.typing import NDArray
+from pytensor.tensor import TensorVariable
 
 from bayes_srt.data import ResponseData
-from bayes_srt.data.bins import TimeBins
-
-_ENOUGH = 50  # responses for an unused bin to be no accident
+from bayes_srt.marginal.lattice import Floats
+from bayes_srt.models.family import Family
 
 
 class Layout(NamedTuple):
-    """Each person's responses in the order of the items, padded at the end with -1."""
+    """What a model takes as given. A slot is a person's k-th item, or -1 if they had fewer."""
 
-    item: NDArray[np.int32]
-    score: NDArray[np.int8]
+    item: NDArray[np.int32]  # (person, slot)
     order: NDArray[np.int32]  # of persons, such that the lattice sum is quick
+    n_items: NDArray[np.int64]
+    deadline: Floats | None  # (item,)
+    covariates: Floats | None  # (person, covariate)
+
+    def variables(self) -> dict[str, TensorVariable]:
+        """Make shared variables, so that compiled code serves data of any shape."""
+        given = {name: v for name, v in self._asdict().items() if v is not None}
+        return {name: pytensor.shared(values, name=name) for name, values in given.items()}
 
 
-def lay_out(data: ResponseData, bins: TimeBins) -> Layout:
-    """Score the responses and arrange them by person."""
-    scores = bins.score(data)
-    if data.n_responses >= _ENOUGH and np.ptp(bins.bin[scores]) == 0:
-        warnings.warn(
-            "All responses fall in one time bin, so the model learns nothing from their times. "
-            "Check the deadline and its unit, or use more `bins`.",
-            stacklevel=4,
-        )
-    counts = data.responses_per_person
+# For PyMC, each of them has these dimensions beside any for persons.
+CORE_DIMS = {"item": ("slot",), "deadline": ("item",), "covariates": ("covariate",)}
+
+
+def lay_out(
+    family: Family, data: ResponseData, covariates: Floats | None
+) -> tuple[Layout, NDArray[Any]]:
+    """Arrange the data by person; return the layout and the observed responses."""
+    responses, counts = family.observe(data), data.responses_per_person
     filled = np.arange(counts.max()) < counts[:, None]
     by_person = np.argsort(data.person_index.astype(np.int64) * data.n_items + data.item_index)
-    item, score = np.full(filled.shape, -1, np.int32), np.full(filled.shape, -1, np.int8)
-    item[filled], score[filled] = data.item_index[by_person], scores[by_person]
+    item = np.full(filled.shape, -1, np.int32)
+    observed = np.full(filled.shape + responses.shape[1:], -1, responses.dtype)
+    item[filled], observed[filled] = data.item_index[by_person], responses[by_person]
 
-    def mean(by_score: NDArray[np.generic]) -> NDArray[np.float64]:
-        return np.where(filled, by_score[score], 0).sum(axis=1) / np.maximum(counts, 1)
+    accuracy, slowness = (
+        np.bincount(data.person_index, 0 * data.item_index if values is None else values, len(item))
+        / counts.clip(1)
+        for values in family.restore(responses, 1.0, 0.5)
+    )
+    order = _order(item, accuracy, slowness)
+    return Layout(item, order, np.array(data.n_items), data.deadline, covariates), observed
 
-    return Layout(item, score, _order(item, mean(bins.correct), mean(bins.bin)))
 
-
-def _order(
-    item: NDArray[np.int32], accuracy: NDArray[np.float64], slowness: NDArray[np.float64]
-) -> NDArray[np.int32]:
+def _order(item: NDArray[np.int32], accuracy: Floats, slowness: Floats) -> NDArray[np.int32]:
     """Group persons by test form, and snake through each group by accuracy and time."""
     fingerprint = np.sqrt(item + np.pi).sum(axis=1)
     _, form, size = np.unique(fingerprint, return_inverse=True, return_counts=True)
     form = np.where(size[form] >= 4, form, -1)
     band = np.floor(accuracy * 10)
-    return np.lexsort((slowness * (-1) ** band, band, form)).astype(np.int32)
+    # Rounding keeps the order of the data's rows, which decides the last digits, out of it.
+    return np.lexsort((slowness.round(9) * (-1) ** band, band, form)).astype(np.int32)

@@ -1,69 +1,76 @@
-"""Default priors, and putting the user's in their place."""
+"""Creating parameters in a PyMC model, from default priors, the user's, or known values."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 from pymc.distributions.shape_utils import change_dist_size
+from pymc.distributions.transforms import Transform, _default_transform
 from pymc.pytensorf import rvs_in_graph
 from pytensor.tensor import TensorVariable
 
 from bayes_srt.marginal.lattice import Floats
+from bayes_srt.models.parameters import Parameter
 
 type Priors = Mapping[str, Any]
 
 
-@dataclass(frozen=True)
-class Parameter:
-    """A model's parameter with its default prior.
+class _InUnits(Transform):
+    """Divides by a unit, so that steps and jitter of about 1 suit a covariate of any scale."""
 
-    ``default`` takes the values of ``hyperparameters`` and returns a ``.dist()`` or a number.
-    A slope has a ``span``: the range over scores of the weights that it multiplies.
-    """
+    name = "scaled"
 
-    name: str
-    dims: tuple[str, ...]
-    default: Callable[..., Any]
-    hyperparameters: tuple["Parameter", ...] = ()
-    bounds: tuple[float, float] = (-np.inf, np.inf)
-    span: float | None = None
+    def __init__(self, unit: TensorVariable) -> None:
+        self.unit = unit
 
+    def forward(self, value: TensorVariable, *_: Any) -> TensorVariable:
+        return value / self.unit
 
-INTERCEPT = Parameter("intercept", ("item", "score"), lambda: pm.Normal.dist(0, 3))
-DIFFICULTY = Parameter("difficulty", ("item",), lambda: pm.Normal.dist(0, 3))
-RHO = Parameter("rho", (), lambda: pm.Uniform.dist(-1, 1), bounds=(-1, 1))
+    def backward(self, value: TensorVariable, *_: Any) -> TensorVariable:
+        return value * self.unit
 
-_LOG_SLOPE = (-0.5, 1.0)
+    def log_jac_det(self, value: TensorVariable, *_: Any) -> TensorVariable:
+        return pt.log(self.unit) + pt.zeros_like(value)
 
 
-def pooled_slope(name: str, weights: Floats) -> Parameter:
-    """Declare a slope per item, around a common level.
-
-    With independent priors every item pays anew for a level that the prior did not expect,
-    which can turn a Bayes factor the wrong way.
-    """
-    log_mean = Parameter(f"{name}_log_mean", (), lambda: pm.Normal.dist(*_LOG_SLOPE))
-    log_sd = Parameter(f"{name}_log_sd", (), lambda: 0.35, bounds=(0, np.inf))
-    return Parameter(name, ("item",), pm.LogNormal.dist, (log_mean, log_sd), span=np.ptp(weights))
-
-
-def common_slope(name: str, weights: Floats) -> Parameter:
-    """Declare one slope for all items, with the prior of the pooled slopes' level."""
-    return Parameter(name, (), lambda: pm.LogNormal.dist(*_LOG_SLOPE), span=np.ptp(weights))
-
-
-def add_parameters(parameters: Sequence[Parameter], priors: Priors) -> list[TensorVariable]:
-    """Create the parameters in the model on the context stack."""
+def check_names(priors: Priors, parameters: Sequence[Parameter], others: Sequence[str]) -> None:
+    """Refuse priors for anything but the parameters, their hyperparameters and ``others``."""
     valid = [p.name for parameter in parameters for p in (parameter, *parameter.hyperparameters)]
+    valid += others
     if not isinstance(priors, Mapping):
         raise TypeError(f"`priors` must be a dict from name to prior, with names among {valid}.")
     if unknown := [name for name in priors if name not in valid]:
         raise ValueError(f"This model has no parameter {unknown}. Its priors are for {valid}.")
-    return [_add(parameter, priors) for parameter in parameters]
+
+
+def free_name(model: pm.Model, name: str) -> str:
+    """Name the variable that holds those of a parameter's values that are not fixed."""
+    return f"{name}_free" if f"{name}_free" in model.named_vars else name
+
+
+def add_parameter(
+    parameter: Parameter, priors: Priors, known: Floats | None = None
+) -> TensorVariable:
+    """Create a parameter in the model on the context stack, with any values that are not NaN."""
+    name, dims, model = parameter.name, parameter.dims, pm.modelcontext(None)
+    if known is None:
+        return _add(parameter, priors)
+    if not np.isnan(known).any():
+        if idle := [p.name for p in (parameter, *parameter.hyperparameters) if p.name in priors]:
+            raise ValueError(f"{name!r} is fixed for all items, so {idle} can have no prior.")
+        return pm.Data(name, known, dims=dims or None)
+
+    free = np.flatnonzero(np.isnan(known).reshape(len(known), -1).any(axis=1))
+    model.add_coord(f"{name}_item", [model.coords["item"][i] for i in free])
+    rest = replace(parameter, name=f"{name}_free", dims=(f"{name}_item", *dims[1:]))
+    estimated = _add(rest, {rest.name if key == name else key: v for key, v in priors.items()})
+    whole = pytensor.shared(np.nan_to_num(known))[pytensor.shared(free)].set(estimated)
+    return pm.Deterministic(name, whole, dims=dims)
 
 
 def _add(parameter: Parameter, priors: Priors) -> TensorVariable:
@@ -92,15 +99,18 @@ def _register(parameter: Parameter, prior: Any) -> TensorVariable:
     model = pm.modelcontext(None)
     shape = [model.dim_lengths[dim] for dim in parameter.dims]
     resized = change_dist_size(prior, shape[: len(shape) - prior.owner.op.ndim_supp])
-    return model.register_rv(resized, parameter.name, dims=parameter.dims or None)
+    options = {}
+    if parameter.unit is not None and _default_transform(resized.owner.op, resized) is None:
+        options["default_transform"] = _InUnits(parameter.unit)
+    return model.register_rv(resized, parameter.name, dims=parameter.dims or None, **options)
 
 
 def _check_kind(parameter: Parameter, prior: Any) -> None:
     name, model = parameter.name, pm.modelcontext(None)
     if isinstance(prior, Real) and parameter.dims:
         raise TypeError(
-            f"{name!r} has a value per item, which a number cannot fix. "
-            f"Give it a narrow prior, such as pm.Normal.dist({prior}, 0.01)."
+            f"{name!r} has a value per {parameter.dims[0]}, which a number cannot fix. Give it a "
+            f"narrow prior, such as pm.Normal.dist({prior}, 0.01), or put known items in `fixed`."
         )
     if isinstance(prior, Real):
         if name.endswith("_sd") and prior == 0:

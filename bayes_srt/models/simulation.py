@@ -10,11 +10,16 @@ import pytensor
 import pytensor.tensor as pt
 
 from bayes_srt.arguments import Seed, check_count
-from bayes_srt.data import ResponseData
+from bayes_srt.data import DataError, ResponseData
+from bayes_srt.data.covariates import learn_coding
+from bayes_srt.data.labels import labelled
 from bayes_srt.data.rules import Deadline, deadline_by_item
-from bayes_srt.marginal.lattice import Floats
-from bayes_srt.models.build import parts_of
+from bayes_srt.graphs import interpret
 from bayes_srt.models.family import Family
+from bayes_srt.models.layout import Layout
+from bayes_srt.models.population import population_of
+from bayes_srt.models.responses import Blueprint, parts_of
+from bayes_srt.models.truth import read_truth
 
 
 def simulate(
@@ -22,9 +27,10 @@ def simulate(
     parameters: Mapping[str, Any],
     *,
     n_persons: int,
-    deadline: Deadline,
+    deadline: Deadline = None,
     n_items: int | None = None,
     items_per_person: int | None = None,
+    covariates: pd.DataFrame | pd.Series | None = None,
     random_seed: Seed = None,
     **options: Any,
 ) -> tuple[ResponseData, pd.DataFrame]:
@@ -35,15 +41,20 @@ def simulate(
     factory : callable
         One of `bayes_srt.models`, such as ``srt_2d``.
     parameters : mapping
-        A value for every item parameter, and for ``rho`` if the model has it. Values are
+        A value for every parameter of the model but its hyperparameters. Values are
         broadcast over items. The ``parameters`` of a fit will do. A Series or DataFrame
-        among them gives the items their labels.
+        among them gives the items their labels. ``ability_mean``, ``ability_sd`` and the
+        same for speed may be added; they are otherwise 0 and 1.
     n_persons : int
-    deadline : float or mapping from item to float
+    deadline : float or mapping from item to float, optional
+        Needed by the models that need one to be fitted.
     n_items : int, optional
         Needed only if no parameter has a value per item.
     items_per_person : int, optional
         Give each person this many items, chosen at random. By default, all.
+    covariates : DataFrame, optional
+        A row for each person, whose labels it gives. `parameters` then needs
+        ``ability_effect`` and ``speed_effect``, as far as the model has those traits.
     random_seed : int or numpy.random.Generator, optional
     **options
         For the factory, such as ``variant`` or ``bins``.
@@ -51,7 +62,7 @@ def simulate(
     Returns
     -------
     data : ResponseData
-        Times are uniform within their bins.
+        It holds what the model explains. Binned times are uniform within their bins.
     true_persons : DataFrame
         The ability and speed of each person.
 
@@ -63,41 +74,66 @@ def simulate(
     >>> data.n_responses, list(persons.columns)
     (2000, ['ability', 'speed'])
     """
-    if not callable(factory):
-        raise TypeError("Pass the factory itself, such as models.srt_2d, and not a model.")
-    if deadline is None:
-        raise ValueError("Pass the `deadline`, of which the simulated times are shares.")
-    # A factory declares its family only when given data.
-    probe = factory(ResponseData.from_arrays([[1]], [[0.5]], deadline=1), **options)
-    family = parts_of(probe).family
-    items, values = _item_values(family, probe, parameters, n_items)
-    persons = pd.RangeIndex(check_count("n_persons", n_persons), name="person")
-    rng = np.random.default_rng(random_seed)
+    family, probe = _family_of(factory, deadline is not None, options)
+    persons = _persons(check_count("n_persons", n_persons), covariates)
+    coding = None if covariates is None else learn_coding(covariates, persons)
+    given = {end: [t for t in family.traits if t + end in parameters] for end in ("_mean", "_sd")}
+    population = population_of(family, coding, given["_mean"], given["_sd"])
+    blueprint = Blueprint(family, population, probe, explicit=False)
+    items, truth = read_truth(blueprint, parameters, n_items)
+
+    rng, limit = np.random.default_rng(random_seed), deadline_by_item(deadline, items)
     item = _design(len(persons), len(items), items_per_person, rng)
+    columns = coding.columns(covariates, persons) if coding else None
+    layout = Layout(item, np.empty(0, np.int32), np.array(len(items)), limit, columns)
+    values = layout.variables() | {name: pytensor.shared(value) for name, value in truth.items()}
+    _, *outputs = blueprint.draw(values, pt.random.shared_rng(seed=int(rng.integers(2**63))))
+    traits, drawn = interpret([], outputs)()
 
-    constants = {name: pt.constant(value, dtype="float64") for name, value in values.items()}
-    stream = pt.random.shared_rng(seed=int(rng.integers(2**63)))
-    _, *outputs = family.draw(constants, pytensor.shared(item), stream)
-    traits, score = pytensor.function([], outputs, mode=_PLAIN_NUMPY)()
-
-    score, item_index = score.ravel(), item.ravel()
-    limit = deadline_by_item(deadline, items)
-    assert limit is not None
+    item_index = item.ravel()
+    correct, rt = family.restore(
+        drawn.reshape(item.size, *drawn.shape[2:]),
+        None if limit is None else limit[item_index],
+        rng.random(item.size),
+    )
     data = ResponseData(
         persons,
         items,
         np.repeat(np.arange(len(persons), dtype=np.int32), item.shape[1]),
         item_index,
-        family.bins.correct[score].astype(np.int8),
-        family.bins.draw_share(score, rng) * limit[item_index],
-        limit,
-        late_correct=np.zeros(len(score), bool),
+        None if correct is None else correct.astype(np.int8),
+        rt,
+        None if rt is None else limit,
+        late_correct=np.zeros(item.size, bool),
         blanks=np.empty((0, 2), np.int32),
     )
     return data, pd.DataFrame(traits, persons, list(family.traits))
 
 
-_PLAIN_NUMPY = pytensor.compile.mode.Mode(linker="py", optimizer=None)
+def _family_of(
+    factory: Callable[..., pm.Model], has_deadline: bool, options: Mapping[str, Any]
+) -> tuple[Family, ResponseData]:
+    """Call a factory on one response, as it declares its family only when given data."""
+    if not callable(factory):
+        raise TypeError("Pass the factory itself, such as models.srt_2d, and not a model.")
+    if idle := [name for name in ("fixed", "priors") if name in options]:
+        raise TypeError(f"simulate takes no {idle}. Put all values in `parameters`.")
+    probe = ResponseData.from_arrays([[1]], [[0.5]], deadline=1 if has_deadline else None)
+    try:
+        return parts_of(factory(probe, **options)).blueprint.family, probe
+    except DataError:
+        if has_deadline:
+            raise
+        raise ValueError("Pass the `deadline`, of which this model's times are shares.") from None
+
+
+def _persons(count: int, covariates: Any) -> pd.Index:
+    persons = pd.RangeIndex(count)
+    if covariates is not None:
+        persons = labelled(covariates, persons, "person", "covariates").index
+        if len(persons) != count:
+            raise ValueError(f"`covariates` has {len(persons)} rows, but `n_persons` is {count}.")
+    return persons.rename("person")
 
 
 def _design(n_persons: int, n_items: int, each: int | None, rng: np.random.Generator) -> Any:
@@ -107,41 +143,3 @@ def _design(n_persons: int, n_items: int, each: int | None, rng: np.random.Gener
         raise ValueError(f"`items_per_person` is {each}, but there are only {n_items} items.")
     chosen = [rng.choice(n_items, each, replace=False, shuffle=False) for _ in range(n_persons)]
     return np.sort(chosen, axis=1).astype(np.int32)
-
-
-def _item_values(
-    family: Family, probe: pm.Model, given: Mapping[str, Any], n_items: int | None
-) -> tuple[pd.Index, dict[str, Floats]]:
-    """Return the items' labels, and the parameters in their full shapes."""
-    names = [parameter.name for parameter in family.parameters]
-    if set(given.keys()) != set(names):
-        raise ValueError(f"{family.title} takes the parameters {names}; got {list(given.keys())}.")
-    by_item = [
-        given[p.name] for p in family.parameters if p.dims and np.ndim(given[p.name]) == len(p.dims)
-    ]
-    labelled = [value.index for value in by_item if isinstance(value, pd.Series | pd.DataFrame)]
-    if not all(index.equals(labelled[0]) for index in labelled):
-        raise ValueError("The parameters list different items; give them all the same index.")
-    if n_items is None and not by_item:
-        raise ValueError("No parameter has a value per item, so pass `n_items`.")
-    count = check_count("n_items", max(map(len, by_item)) if n_items is None else n_items)
-
-    values = {}
-    for parameter in family.parameters:
-        name, (low, high) = parameter.name, parameter.bounds
-        value = given[name]
-        if isinstance(value, pd.DataFrame) and set(value.columns) == set(probe.coords["score"]):
-            value = value.sort_index(axis=1)
-        value = np.asarray(value, dtype=float)
-        shape = tuple(count if dim == "item" else len(probe.coords[dim]) for dim in parameter.dims)
-        try:
-            values[name] = np.broadcast_to(value, shape).copy()
-        except ValueError:
-            raise ValueError(
-                f"{name!r} has shape {value.shape}, but needs {shape} for {parameter.dims}."
-            ) from None
-        if not np.isfinite(value).all():
-            raise ValueError(f"{name!r} must be finite.")
-        if not np.all((low <= value) & (value <= high)):
-            raise ValueError(f"{name!r} must lie between {low} and {high}.")
-    return (labelled[0] if labelled else pd.RangeIndex(count)).rename("item"), values

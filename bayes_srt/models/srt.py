@@ -1,31 +1,42 @@
 """The discretized signed residual time models of Tijmstra and Bolsinova."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import pymc as pm
-from numpy.typing import NDArray
+import pytensor.tensor as pt
+from numpy.typing import ArrayLike
+from pytensor.tensor import TensorVariable
 
 from bayes_srt.data import ResponseData
-from bayes_srt.data.bins import TimeBins
-from bayes_srt.models import priors as prior
+from bayes_srt.data.bins import Cuts, time_bins
 from bayes_srt.models.build import build_model
-from bayes_srt.models.family import Family, Logits, first_is_zero
-from bayes_srt.models.priors import Priors
+from bayes_srt.models.categorical import Binned, first_is_zero
+from bayes_srt.models.factory import Options, choose, factory
+from bayes_srt.models.family import Linear, Values
+from bayes_srt.models.parameters import common_slope, location, slope
+from bayes_srt.models.scoring import scoring_functions
 
 
-def scoring_functions(bins: TimeBins) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Return c1 and c2, the weights of ability and speed in each score."""
-    m, x, r = bins.count, bins.correct, bins.time_left
-    return m * (2 * x - 1) * r + (2 * m - 1) / 2, m * r - 1 / 2
+class BinnedSRT(Binned):
+    """A binned family that follows from the SRT scoring rule."""
+
+    def expected_score(self, values: Values, traits: TensorVariable) -> TensorVariable:
+        """Average the scores' signed shares of time left, taken in the middle of their bins."""
+        signed = (2 * self.bins.correct - 1) * self.bins.time_left
+        return pt.sum(self.probabilities(values, traits) * signed[:, None, None], axis=0)
 
 
+@factory
 def srt_1d(
     data: ResponseData,
     *,
     variant: Literal["generalized", "partial_credit", "coomans"] = "generalized",
-    bins: int = 2,
-    priors: Priors | None = None,
+    bins: int | None = None,
+    cuts: Cuts = None,
+    late: bool = False,
+    ability_scoring: ArrayLike | None = None,
+    **options: Unpack[Options],
 ) -> pm.Model:
     """Build the SRT model in which ability alone explains accuracy and time.
 
@@ -40,39 +51,47 @@ def srt_1d(
     data : ResponseData
         It needs a deadline.
     variant : {"generalized", "partial_credit", "coomans"}
-    bins : int
-        Into how many equal parts the time up to the deadline is cut.
-    priors : mapping, optional
-        Replacements by name, such as ``{"intercept": pm.Normal.dist(0, 2)}``.
-
-    Returns
-    -------
-    pymc.Model
-        With ability integrated out. Its observed variable is ``responses``.
     """
-    time_bins = TimeBins(bins)
-    c1, _ = scoring_functions(time_bins)
+    times = time_bins(bins, cuts, late)
+    c1, _ = scoring_functions(times, ability_scoring)
 
-    def free_intercepts(ability_slope: Any, intercept: Any) -> Logits:
-        return Logits(first_is_zero(intercept), ability=c1 * ability_slope[..., None])
+    def free_intercepts(ability_slope: Any, intercept: Any) -> Linear:
+        return Linear(first_is_zero(intercept), ability=c1 * ability_slope[..., None])
 
-    def one_difficulty(ability_slope: Any, difficulty: Any) -> Logits:
-        return Logits(-c1 * ability_slope * difficulty[:, None], ability=c1 * ability_slope)
+    def one_difficulty(ability_slope: Any, difficulty: Any) -> Linear:
+        return Linear(-c1 * ability_slope * difficulty[:, None], ability=c1 * ability_slope)
 
-    own, common = prior.pooled_slope("ability_slope", c1), prior.common_slope("ability_slope", c1)
-    variants: dict[str, Any] = {
-        "generalized": (free_intercepts, [own, prior.INTERCEPT]),
-        "partial_credit": (free_intercepts, [common, prior.INTERCEPT]),
-        "coomans": (one_difficulty, [common, prior.DIFFICULTY]),
-    }
-    if variant not in variants:
-        raise ValueError(f"`variant` must be one of {list(variants)}; got {variant!r}.")
-    logits, parameters = variants[variant]
-    family = Family("srt_1d", ("ability",), time_bins, logits, parameters, variant)
-    return build_model(family, data, priors)
+    own, common = slope("ability", c1), common_slope("ability", c1)
+    intercept = location("intercept", "ability", by=("score",))
+    logits, parameters = choose(
+        variant,
+        generalized=(free_intercepts, [own, intercept]),
+        partial_credit=(free_intercepts, [common, intercept]),
+        coomans=(one_difficulty, [common, location("difficulty", "ability")]),
+    )
+    family = BinnedSRT(
+        name="srt_1d",
+        variant=variant,
+        traits=("ability",),
+        equation=logits,
+        item_parameters=parameters,
+        coords={"score": np.arange(1, times.n_scores)},
+        bins=times,
+    )
+    return build_model(family, data, **options)
 
 
-def srt_2d(data: ResponseData, *, bins: int = 2, priors: Priors | None = None) -> pm.Model:
+@factory
+def srt_2d(
+    data: ResponseData,
+    *,
+    bins: int | None = None,
+    cuts: Cuts = None,
+    late: bool = False,
+    ability_scoring: ArrayLike | None = None,
+    speed_scoring: ArrayLike | None = None,
+    **options: Unpack[Options],
+) -> pm.Model:
     """Build the SRT model with an ability and a speed, correlated by ρ.
 
     With c1 = 0, 1, 2, 3 and c2 = 1, 0, 0, 1 for two bins, the score s has the probability::
@@ -83,26 +102,29 @@ def srt_2d(data: ResponseData, *, bins: int = 2, priors: Priors | None = None) -
     ----------
     data : ResponseData
         It needs a deadline.
-    bins : int
-        Into how many equal parts the time up to the deadline is cut.
-    priors : mapping, optional
-        Replacements by name, such as ``{"intercept": pm.Normal.dist(0, 2)}``.
-
-    Returns
-    -------
-    pymc.Model
-        With ability and speed integrated out. Its observed variable is ``responses``.
     """
-    time_bins = TimeBins(bins)
-    c1, c2 = scoring_functions(time_bins)
+    times = time_bins(bins, cuts, late)
+    c1, c2 = scoring_functions(times, ability_scoring, speed_scoring)
+    if abs(np.corrcoef(c1, c2)[0, 1]) > 1 - 1e-9:
+        raise ValueError(
+            "`ability_scoring` and `speed_scoring` differ only in unit and origin, so the two "
+            "traits cannot be told apart. Change one, or use srt_1d."
+        )
 
-    def logits(ability_slope: Any, speed_slope: Any, intercept: Any) -> Logits:
-        return Logits(
+    def logits(ability_slope: Any, speed_slope: Any, intercept: Any) -> Linear:
+        return Linear(
             first_is_zero(intercept),
             ability=c1 * ability_slope[:, None],
             speed=c2 * speed_slope[:, None],
         )
 
-    slopes = [prior.pooled_slope("ability_slope", c1), prior.pooled_slope("speed_slope", c2)]
-    family = Family("srt_2d", ("ability", "speed"), time_bins, logits, [*slopes, prior.INTERCEPT])
-    return build_model(family, data, priors)
+    intercept = location("intercept", "ability", "speed", by=("score",))
+    family = BinnedSRT(
+        name="srt_2d",
+        traits=("ability", "speed"),
+        equation=logits,
+        item_parameters=[slope("ability", c1), slope("speed", c2), intercept],
+        coords={"score": np.arange(1, times.n_scores)},
+        bins=times,
+    )
+    return build_model(family, data, **options)

@@ -146,7 +146,7 @@ def test_bad_files_name_the_column_the_rows_and_the_remedy(read, old, new, messa
         ({"deadline": {1: 20, 2: 20}}, "must cover every item"),
         ({"deadline": None, "blank": "timeout"}, "pass `deadline`"),
         ({"blank": "wrong"}, "'missing' or 'timeout'"),
-        ({"item": "person"}, "four different columns"),
+        ({"item": "person"}, "different columns"),
     ],
 )
 def test_bad_options(read, options, message):
@@ -186,3 +186,25 @@ def test_mars_has_its_published_counts():
     data = mars()
     assert (data.n_persons, data.n_items, data.n_timeouts) == (1584, 64, 477)
     assert set(data.responses_per_person) == {16}
+
+
+@pytest.mark.parametrize(("absent", "present"), [("correct", "rt"), ("rt", "correct")])
+def test_times_or_scores_alone(tmp_path, absent, present):
+    path = tmp_path / "one.csv"
+    path.write_text(f"person,item,{present}\na,1,1\na,2,\nb,2,0\n")
+    with pytest.raises(bs.DataError, match=f"pass {absent}=None"):
+        bs.read_responses(path)
+    data = bs.read_responses(path, **{absent: None})
+    assert getattr(data, absent) is None
+    assert data.summary()["blank rows, read as missing"] == 1
+    expected = [["b", 2, 0, False]]
+    assert data.select(persons="b").to_frame().values.tolist() == expected
+    arrays = {present: [[1, None], [None, 0]], "persons": ["a", "b"], "items": [1, 2]}
+    assert bs.ResponseData.from_arrays(**arrays).to_frame().equals(data.to_frame())
+
+
+def test_timeouts_among_times_alone():
+    data = bs.ResponseData.from_arrays(rt=[[3, None], [12, 4]], deadline=10, blank="timeout")
+    assert data.rt.tolist() == [3, 10, 10, 4]
+    with pytest.raises(bs.DataError, match="takes no `deadline`"):
+        bs.ResponseData.from_arrays([[1, 0]], deadline=10)

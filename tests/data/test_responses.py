@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import bayes_srt as bs
-from bayes_srt.data.bins import TimeBins
+from bayes_srt.data.bins import time_bins
 
 CORRECT = [[1, 0, np.nan], [np.nan, np.nan, np.nan], [0, 1, 0]]
 RT = [[3, 12, np.nan], [np.nan, np.nan, np.nan], [20, 7, 9]]
@@ -65,7 +65,7 @@ def test_frames_with_other_labels_are_never_paired_wrongly():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"correct": [1, 0]}, "table of persons by items"),
+        ({"correct": [1, 0]}, "tables of persons by items"),
         ({"rt": [[1, 2]]}, "must agree"),
         ({"items": [1, 2]}, "2 item labels for 3 items"),
         ({"persons": [1, 2, 1]}, "more than once: 1"),
@@ -113,4 +113,4 @@ def test_bad_selections(data, selection, message):
 def test_a_time_on_a_boundary_goes_to_the_slower_bin(unit):
     rt = np.array([[0, 9.999, 10, 20, 29.999, 30, 45]] * 2) * unit
     data = from_arrays([[0] * 7, [1] * 7], rt, deadline=30 * unit)
-    assert TimeBins(3).score(data).tolist() == [0, 0, 1, 2, 2, 2, 2, 5, 5, 4, 3, 3, 2, 2]
+    assert time_bins(3, None).score(data).tolist() == [0, 0, 1, 2, 2, 2, 2, 5, 5, 4, 3, 3, 2, 2]

@@ -4,17 +4,32 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
+from scipy.stats import multivariate_normal
 
 import bayes_srt as bs
+from tests.cases import CASES
 from tests.support import REFERENCE, chess, from_scores, real_file, simulated, to_scores
 
 FACTORIES = {
+    "2pl": bs.models.two_pl,
     "pcm": partial(bs.models.srt_1d, variant="partial_credit"),
     "srt1d": bs.models.srt_1d,
+    "nrm": bs.models.nominal,
     "srt2d": bs.models.srt_2d,
+    "hm": bs.models.hierarchical,
+    "irtree": bs.models.irtree,
 }
-COLUMNS = {"alpha1": "ability_slope", "alpha2": "speed_slope"} | {
-    f"beta{s}": f"intercept_{s}" for s in (1, 2, 3)
+COLUMNS = {
+    **dict.fromkeys(["alpha1", "a"], "ability_slope"),
+    **dict.fromkeys(["alpha2", "a_speed"], "speed_slope"),
+    **{f"beta{s}": f"intercept_{s}" for s in (1, 2, 3)},
+    **{f"slope{s}": f"ability_slope_{s}" for s in (1, 2, 3)},
+    "d": "intercept",
+    "d_speed": "speed_intercept_0",
+    "a_fast": "ability_slope_0",
+    "a_slow": "ability_slope_1",
+    "d_fast": "intercept_0",
+    "d_slow": "intercept_1",
 }
 
 
@@ -31,7 +46,14 @@ def test_against_mirt(dataset, name):
     persons = pd.read_csv(f"{prefix}{dataset}_persons.csv.gz", index_col=[0, 1]).loc[name]
     items = pd.read_csv(f"{prefix}{dataset}_items.csv", index_col=0).loc[name]
 
-    ml = bs.maximize(FACTORIES[name](data))
+    model = FACTORIES[name](data)
+    if (dataset, name) == ("chess", "irtree"):  # mirt's maximum has two negative slopes
+        with pytest.warns(
+            bs.ConvergenceWarning, match=r"item 5 \(ability_slope_1 runs to 0.*item 33"
+        ):
+            assert mirt.loglik - 1 < bs.maximize(model).log_likelihood < mirt.loglik
+        return
+    ml = bs.maximize(model)
     assert ml.converged
     assert ml.unbounded_items.empty
     assert ml.n_parameters == mirt.n_parameters
@@ -45,19 +67,44 @@ def test_against_mirt(dataset, name):
         scale * table[["ability", "ability_sd"]], persons[["eap1", "sd1"]], atol=0.01
     )
     assert ml.reliability()["ability"] == pytest.approx(mirt.reliability_theta1, abs=1e-4)
-    if name == "srt2d":
+    if ml.rho is not None:
         np.testing.assert_allclose(
             table[["speed", "speed_sd"]], persons[["eap2", "sd2"]], atol=0.01
         )
         assert ml.reliability()["speed"] == pytest.approx(mirt.reliability_theta2, abs=1e-4)
         assert ml.rho == pytest.approx(mirt.rho, abs=1e-3)
+    if name == "srt2d":
         assert ml.summary().loc["rho", "se"] == pytest.approx(mirt.rho_se, rel=0.02)
 
     ours = ml.items()
     for parameter, theirs in items.groupby("parameter"):
         np.testing.assert_allclose(ours[COLUMNS[parameter]], theirs["value"], atol=0.01)
-        if name != "pcm":  # mirt's come from a fit on a coarser grid
+        if name in ("srt1d", "srt2d"):  # mirt's come from a fit on a coarser grid
             np.testing.assert_allclose(ours[f"{COLUMNS[parameter]}_se"], theirs["se"], rtol=0.02)
+
+
+@pytest.mark.filterwarnings("ignore:.*no interior maximum for item (3|15) ")
+def test_the_continuous_models_on_chess():
+    one, two = (
+        bs.maximize(f(chess())) for f in (bs.models.continuous_srt, bs.models.continuous_srt_2d)
+    )
+    assert (one.log_likelihood, two.log_likelihood) == pytest.approx((-38650.1, -36402.3), abs=0.5)
+    assert two.rho == pytest.approx(0.69, abs=0.01)
+
+
+def test_lognormal_against_its_closed_form():
+    """With complete data and no deadline, the log times are multivariate normal."""
+    data = CASES["lognormal without deadline"].simulate(300)[0]
+    ml, y = bs.maximize(bs.models.lognormal(data)), np.log(data.rt).reshape(300, -1)
+    beta, alpha, sigma = ml.parameters.values()
+    np.testing.assert_allclose(beta, y.mean(axis=0), atol=1e-5)
+    normal = multivariate_normal(beta, sigma**2 + np.diag(alpha**-2))
+    assert ml.log_likelihood == pytest.approx(normal.logpdf(y).sum() - y.sum(), abs=1e-5)
+
+
+def test_explicit_persons_are_refused():
+    with pytest.raises(ValueError, match="without persons='explicit'"):
+        bs.maximize(bs.models.srt_1d(simulated(20, 3), persons="explicit"))
 
 
 def test_an_item_with_one_score_adds_nothing_to_the_supremum():
@@ -90,13 +137,17 @@ def test_chess_names_its_item_with_an_empty_category():
 
 def test_an_item_that_works_in_reverse_is_named():
     data = simulated(500, 8, ability_slope=[-0.5, *[0.5] * 7])
-    with pytest.warns(bs.ConvergenceWarning, match=r"item 0 \(ability_slope runs to 0"):
+    with pytest.warns(bs.ConvergenceWarning, match=r"item 0 \(it works in reverse"):
         ml = bs.maximize(bs.models.srt_2d(data))
     assert list(ml.unbounded_items) == [0]
 
 
 def test_a_slope_that_runs_to_infinity_is_named_and_spoils_no_other_error():
-    data = simulated(150, 5, seed=1, intercept=np.tile([1.5, 1.5, 0], (5, 1)))
+    scores = to_scores(simulated(300, 6, intercept=np.zeros((6, 3))))
+    # Item 3 is answered fast by exactly those who are fast on most others.
+    fast = np.isin(np.delete(scores, 3, axis=1), (0, 3)).sum(axis=1) >= 3
+    scores[:, 3] = np.where(scores[:, 3] >= 2, 2 + fast, 1 - fast)
+    data = from_scores(scores)
     with pytest.warns(bs.ConvergenceWarning, match=r"item 3 \(speed_slope runs to infinity"):
         ml, null = (bs.maximize(bs.models.srt_2d(data, priors=p)) for p in ({}, {"rho": 0}))
     assert np.isinf(ml.items().filter(regex="_se$").loc[3]).all()

@@ -1,7 +1,6 @@
 import sys
 import threading
 
-import arviz as az
 import numpy as np
 import pandas as pd
 import pymc as pm
@@ -12,29 +11,8 @@ import bayes_srt as bs
 from bayes_srt.inference import compiled, sampling
 from bayes_srt.inference.density import Density
 from bayes_srt.marginal import Lattice
-from tests.support import chess, mars, simulated
-
-
-def sample(model, **options):
-    return bs.sample(model, **{"random_seed": 1, "progressbar": False} | options)
-
-
-def assert_clean(fit):
-    """Judge a fit by ArviZ itself, and compare with its own report."""
-    names = [variable.name for variable in fit.model.free_RVs]
-    rhat = max(float(v.max()) for v in az.rhat(fit.idata, var_names=names).data_vars.values())
-    ess = min(float(v.min()) for v in az.ess(fit.idata, var_names=names).data_vars.values())
-    assert rhat <= 1.01
-    assert ess >= 400
-    assert not fit.idata.sample_stats["diverging"].any()
-    assert fit.diagnostics.converged
-    assert (fit.diagnostics.max_rhat, fit.diagnostics.min_ess_bulk) == pytest.approx((rhat, ess))
-    assert np.isfinite(fit.persons()).all(axis=None)
-
-
-@pytest.mark.parametrize("read", [mars, chess])
-def test_real_data_converges_by_default(read):
-    assert_clean(sample(bs.models.srt_2d(read())))
+from tests.cases import CASES
+from tests.support import assert_clean, sample, simulated
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -48,23 +26,11 @@ def test_no_speed_dimension():
     assert fit.items()["speed_slope"].max() < 0.25
 
 
-@pytest.mark.parametrize("variant", ["generalized", "partial_credit", "coomans"])
-def test_one_dimensional_models_recover_the_truth(variant):
-    location = np.linspace(-1, 1, 10)
-    truth = (
-        {"difficulty": location}
-        if variant == "coomans"
-        else {"intercept": np.outer(location, [1, 1, 2])}
-    )
-    truth["ability_slope"] = np.linspace(0.4, 0.9, 10) if variant == "generalized" else 0.6
-    data, persons = bs.simulate(
-        bs.models.srt_1d, truth, n_persons=600, deadline=20, variant=variant, random_seed=0
-    )
-    fit = sample(bs.models.srt_1d(data, variant=variant))
+def test_intervals_cover_the_true_persons():
+    case = CASES["srt_1d"]
+    data, persons = case.simulate(600)
+    fit = sample(case.model(data))
     assert_clean(fit)
-    for name, value in truth.items():
-        draws = fit.idata.posterior[name].values
-        assert (abs(draws.mean(axis=(0, 1)) - value) < 4 * draws.std(axis=(0, 1))).all()
     table = fit.persons(prob=0.8)
     covered = persons["ability"].between(table["ability_lower"], table["ability_upper"])
     assert covered.mean() == pytest.approx(0.8, abs=0.06)
@@ -99,7 +65,7 @@ def test_a_failed_run_is_repeated_more_carefully(model, monkeypatch, caplog):
 
 def test_settings_that_the_user_gives_are_kept_and_failure_is_reported(model):
     with pytest.warns(bs.ConvergenceWarning, match=r"ESS is under 400 for \w+") as caught:
-        fit = sample(model, draws=30, chains=2)
+        fit = bs.sample(model, draws=30, chains=2, random_seed=1, progressbar=False)
     assert caught[0].filename == __file__
     assert dict(fit.idata.posterior["rho"].sizes) == {"chain": 2, "draw": 30}
     assert "NOT converged" in repr(fit)

@@ -1,32 +1,42 @@
+from collections import namedtuple
+
 import numba
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
 import pytest
 from scipy.integrate import quad
-from scipy.special import expit, logsumexp
+from scipy.special import exprel, log_ndtr, logsumexp
 from scipy.stats import norm
 
+from bayes_srt.graphs import interpret
 from bayes_srt.marginal import Lattice, LatticeSum, PersonSums, simd
+from bayes_srt.marginal.curves import CATEGORICAL, CENSORED, TRUNCATED, curve
+from bayes_srt.marginal.form import log_g
 from bayes_srt.marginal.ops import log_integral
 from bayes_srt.marginal.quadrature import integrate
 
+Problem = namedtuple("Problem", "statistic curvature terms kinds rows order")
+
 
 def random_problem(n_axes, n_persons=12, n_rows=7, seed=0):
-    """Loadings of any sign, rows that repeat within a person, and persons who share theirs."""
+    """All kinds of row with loadings of any sign, repeated within persons and shared by some."""
     rng = np.random.default_rng(seed)
     rows = rng.integers(n_rows, size=(n_persons, 5), dtype=np.int32)
     rows[1:4] = rows[0]
     rows[5, 2:] = rows[6] = -1
-    statistic, terms = (
+    return Problem(
         rng.normal(0, 2, (n_persons, n_axes)),
+        rng.exponential(2, n_persons),
         rng.normal(size=(n_rows, 3, n_axes + 1)),
+        np.repeat(np.int32([CATEGORICAL, TRUNCATED, CENSORED]), [3, 2, 2]),
+        rows,
+        np.arange(n_persons, dtype=np.int32),
     )
-    return statistic, terms, rows, np.arange(n_persons, dtype=np.int32)
 
 
-def run(*problem, lattice=Lattice(), weight=()):  # noqa: B008
-    return integrate(*problem, np.array(lattice), np.array(weight, float))
+def run(problem, weight=()):
+    return integrate(*problem, np.array(Lattice()), np.array(weight, float))
 
 
 def test_vector_exp_and_log():
@@ -42,109 +52,121 @@ def test_vector_exp_and_log():
     np.testing.assert_allclose((x, y), expected, rtol=1e-13)
 
 
+@numba.njit
+def curve_at(kind, first, second):
+    out = np.empty((6, len(first), 16))
+    for k in range(len(first)):
+        for j, value in enumerate(curve(kind, simd.load(first, k), simd.load(second, k))):
+            simd.store(out, (j, k), value)
+    return out.reshape(6, -1)
+
+
+def test_the_censored_curve_far_into_both_tails():
+    eta = np.linspace(-60, 60, 1600)
+    value, first, _, second, *_ = curve_at(CENSORED, eta.reshape(-1, 16), np.zeros((100, 16)))
+    hazard = np.exp(norm.logpdf(eta) - norm.logcdf(eta))
+    np.testing.assert_allclose([value, first], [-norm.logcdf(eta), -hazard], atol=1e-10, rtol=1e-10)
+    np.testing.assert_allclose(second, hazard * (hazard + eta), atol=1e-6)
+
+
+def test_the_truncated_curve_is_smooth_through_zero():
+    sizes = np.array([0, 1e-12, 1e-6, 0.01, 0.0999, 0.1001, 3, 80])
+    a, b = np.meshgrid(*2 * [np.r_[sizes, -sizes]])
+    r, weight = np.polynomial.legendre.leggauss(200)
+    r = (r + 1) / 2
+    ma, mb = ([np.exp(np.outer(z, r)) * r**k @ weight / 2 for k in range(3)] for z in (a, b))
+    total = ma[0] + mb[0]
+    da, db = ma[1] / total, mb[1] / total
+    expected = [np.log(total), da, db, ma[2] / total - da**2, -da * db, mb[2] / total - db**2]
+    np.testing.assert_allclose(curve_at(TRUNCATED, a, b), expected, atol=1e-9)
+
+
+def test_the_graph_of_log_g_is_smooth_through_zero():
+    x, eta = pt.dvector(), np.array([0, 1e-9, -9.9e-4, 1.01e-3, -0.5, 40, -700])
+    value, slope = interpret([x], [log_g(x), pt.grad(log_g(x).sum(), x)])(eta)
+    np.testing.assert_allclose(value, np.log(exprel(eta)), atol=1e-12)
+    np.testing.assert_allclose(
+        slope, np.log(exprel(eta + 1e-4) / exprel(eta - 1e-4)) / 2e-4, atol=1e-8
+    )
+
+
 def test_one_axis_against_adaptive_quadrature():
-    statistic, terms, rows, order = problem = random_problem(1)
+    statistic, curvature, terms, kinds, rows, order = problem = random_problem(1)
+    normalisers = {
+        CATEGORICAL: logsumexp,
+        TRUNCATED: lambda eta: np.log(exprel(eta[:2]).sum()),
+        CENSORED: lambda eta: -log_ndtr(eta[0]),
+    }
 
     def density(z, p, power):
-        own = terms[rows[p][rows[p] >= 0]]
-        log_normalisers = logsumexp(own[..., 0] + own[..., 1] * z, axis=1).sum()
-        return z**power * np.exp(statistic[p, 0] * z - log_normalisers + norm.logpdf(z))
+        own = sum(normalisers[kinds[r]](terms[r] @ [1, z]) for r in rows[p] if r >= 0)
+        exponent = statistic[p, 0] * z - (1 + curvature[p]) * z**2 / 2 - own
+        return z**power * np.exp(exponent) / np.sqrt(2 * np.pi)
 
     sums = np.array(
         [[quad(density, -15, 15, (p, k), epsabs=0)[0] for k in range(3)] for p in order]
     )
-    value, mean, square, _ = run(*problem)
+    value, mean, square, _ = run(problem)
     np.testing.assert_allclose(value, np.log(sums[:, 0]), atol=1e-6)
     np.testing.assert_allclose(mean[:, 0], sums[:, 1] / sums[:, 0], atol=1e-5)
     np.testing.assert_allclose(square[:, 0, 0], sums[:, 2] / sums[:, 0], atol=1e-5)
 
 
-def test_without_rows_the_integral_is_the_normal_generating_function():
-    statistic, terms, rows, order = random_problem(2)
-    value, mean, _, _ = run(statistic, terms, np.full_like(rows, -1), order)
-    np.testing.assert_allclose(value, (statistic**2).sum(axis=1) / 2, atol=1e-7)
-    np.testing.assert_allclose(mean, statistic, atol=1e-6)
-
-
-def test_a_response_can_bring_rows_that_depend_on_what_was_observed():
-    """An IRTree: a 2PL for being fast, on one axis, and one for accuracy per bin, on the other."""
-    slope, intercept = np.array([1.2, 0.7, 1.9]), np.array([0.3, -0.5, 1.0])  # bin, slow, fast
-    terms = np.zeros((3, 2, 3))
-    terms[:, 1, 0], terms[0, 1, 2], terms[1:, 1, 1] = intercept, slope[0], slope[1:]
-
-    def share(r):
-        return quad(lambda z: expit(slope[r] * z + intercept[r]) * norm.pdf(z), -12, 12)[0]
-
-    sums = np.array([terms[0, 1] + terms[2, 1], terms[1, 1]])  # fast and right; slow and right
-    rows = np.array([[0, 2], [0, 1]], np.int32)
-    value = run(sums[:, 1:].copy(), terms, rows, np.arange(2, dtype=np.int32))[0]
-    expected = [share(0) * share(2), (1 - share(0)) * share(1)]
-    np.testing.assert_allclose(np.exp(sums[:, 0] + value), expected, rtol=1e-6)
-
-
-def test_a_continuous_time_is_a_row_of_gauss_legendre_terms():
-    """The continuous SRT density is η exp(score η) / (2 sinh η), for a score in (-1, 1)."""
-    slope, difficulty, score = 2.0, 0.4, 0.7
-    nodes, weights = np.polynomial.legendre.leggauss(16)
-    terms = np.column_stack([np.log(weights) - nodes * slope * difficulty, nodes * slope])[None]
-    value = run(
-        np.array([[score * slope]]), terms, np.zeros((1, 1), np.int32), np.zeros(1, np.int32)
+@pytest.mark.parametrize("scale", [0, 1, 5000])
+def test_without_rows_the_integral_is_the_normal_one(scale):
+    problem = random_problem(2)
+    precision = np.c_[1 + scale * problem.curvature, np.ones(12)]
+    statistic = problem.statistic * precision
+    value, mean, _, _ = run(
+        problem._replace(
+            statistic=statistic, curvature=precision[:, 0] - 1, rows=0 * problem.rows - 1
+        )
     )
-
-    def density(z):
-        eta = slope * (z - difficulty)
-        return eta * np.exp(score * eta) / (2 * np.sinh(eta)) * norm.pdf(z)
-
-    expected = np.log(quad(density, -12, 12)[0])
-    assert value[0][0] - score * slope * difficulty == pytest.approx(expected, abs=1e-6)
+    expected = (statistic**2 / precision - np.log(precision)).sum(axis=1) / 2
+    np.testing.assert_allclose(value, expected, atol=1e-7, rtol=0)
+    np.testing.assert_allclose(mean, problem.statistic, atol=1e-6)
 
 
 def test_the_order_of_persons_changes_nothing():
-    *problem, order = random_problem(2)
-    shuffled = np.random.default_rng(1).permutation(order)
-    weight = np.ones(len(order))
-    for a, b in zip(
-        run(*problem, order, weight=weight), run(*problem, shuffled, weight=weight), strict=True
-    ):
+    problem, weight = random_problem(2), np.ones(12)
+    shuffled = problem._replace(order=np.random.default_rng(1).permutation(problem.order))
+    for a, b in zip(run(problem, weight), run(shuffled, weight), strict=True):
         np.testing.assert_allclose(a, b, atol=1e-7)
 
 
 @pytest.mark.parametrize("n_axes", [1, 2])
 def test_the_gradient_of_a_mixture_matches_differences(n_axes):
     """A sum over two groups gives each person a different weight in each integral."""
-    statistic, terms, rows, order = random_problem(n_axes)
-
-    def mixture(statistic, terms):
-        parts = [log_integral(statistic + shift, terms, rows, order, Lattice()) for shift in (0, 1)]
-        return pt.logaddexp(*parts) + PersonSums()(terms[:, 0], rows).sum(axis=1) ** 2
-
+    problem = random_problem(n_axes)
     rng = np.random.default_rng(2)
-    pytensor.gradient.verify_grad(
-        mixture,
-        [statistic, terms],
-        rng=rng,
-        eps=1e-6,
-        abs_tol=1e-5,
-        rel_tol=1e-5,
-        mode="FAST_COMPILE",
-    )
+    x = rng.normal(size=problem.rows.shape)
+
+    def mixture(statistic, curvature, terms):
+        rest = curvature, terms, *problem[3:]
+        parts = [log_integral(statistic + shift, *rest, lattice=Lattice()) for shift in (0, 1)]
+        return pt.logaddexp(*parts) + PersonSums()(terms, problem.rows, x) @ np.arange(
+            1, n_axes + 2
+        )
+
+    tolerances = {"eps": 1e-6, "abs_tol": 1e-5, "rel_tol": 1e-5}
+    pytensor.gradient.verify_grad(mixture, problem[:3], rng=rng, mode="FAST_COMPILE", **tolerances)
 
 
 def test_value_and_gradient_share_one_pass():
-    statistic, terms, rows, order = random_problem(2)
-    t = pt.dmatrix()
-    total = log_integral(t, terms, rows, order, Lattice()).sum()
+    problem, t = random_problem(2), pt.dmatrix()
+    total = log_integral(t, *problem[1:], lattice=Lattice()).sum()
     function = pytensor.function([t], [total, pt.grad(total, t)])
     assert sum(isinstance(node.op, LatticeSum) for node in function.maker.fgraph.apply_nodes) == 1
-    value, mean, _, _ = run(statistic, terms, rows, order)
-    np.testing.assert_allclose(function(statistic)[0], value.sum())
-    np.testing.assert_allclose(function(statistic)[1], mean)
+    value, mean, _, _ = run(problem)
+    np.testing.assert_allclose(function(problem.statistic)[0], value.sum())
+    np.testing.assert_allclose(function(problem.statistic)[1], mean)
     with pytest.raises(ValueError, match="build a new model"):
-        function(statistic[:5])
+        function(problem.statistic[:5])
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
-def test_parameters_that_are_not_finite_have_no_likelihood(bad):
-    statistic, terms, rows, order = random_problem(2)
-    terms[3, 1, 1] = bad
-    assert (run(statistic, terms, rows, order)[0] == -np.inf).all()
+@pytest.mark.parametrize("field", ["terms", "curvature"])
+def test_parameters_that_are_not_finite_have_no_likelihood(field, bad):
+    problem = random_problem(2)
+    getattr(problem, field).flat[3] = bad
+    assert (run(problem)[0] == -np.inf).all()

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 import bayes_srt as bs
-from bayes_srt.data.bins import TimeBins
-from bayes_srt.models.srt import scoring_functions
+from bayes_srt.data.bins import time_bins
+from bayes_srt.models.scoring import scoring_functions
 from tests.support import simulated
 
 DATA = simulated(30, 4)
@@ -19,12 +19,77 @@ def log_prior(model, name, **values):
     return pm.logp(model[name], value, warn_rvs=False).eval(point, mode="FAST_COMPILE")
 
 
-def test_scoring_functions():
-    np.testing.assert_allclose(
-        scoring_functions(TimeBins(2)), [[0, 1, 2, 3], [1, 0, 0, 1]], atol=1e-12
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ((2, None), [[0, 1, 2, 3], [1, 0, 0, 1]]),
+        ((3, None), [[0, 1, 2, 3, 4, 5], [2, 1, 0, 0, 1, 2]]),
+        ((None, [0.25]), [[-0.25, 0.75, 2.25, 3.25], [1.25, 0.25, 0.25, 1.25]]),
+        ((2, None, True), [[0, 1, 2, 3, 4], [1, 0, 0, 0, 1]]),
+        ((3, None, True), [[0, 1, 2, 3, 4, 5, 6], [2, 1, 0, 0, 0, 1, 2]]),
+    ],
+)
+def test_scoring_functions(arguments, expected):
+    np.testing.assert_array_equal(scoring_functions(time_bins(*arguments)), expected)
+
+
+@pytest.mark.parametrize(
+    ("factory", "options", "counts"),
+    [
+        (bs.models.srt_1d, {"variant": "coomans"}, (32, 32)),
+        (bs.models.srt_1d, {"variant": "partial_credit"}, (94, 156)),
+        (bs.models.srt_1d, {}, (124, 186)),
+        (bs.models.srt_2d, {}, (156, 218)),
+        (bs.models.nominal, {}, (186, 310)),
+        (bs.models.hierarchical, {}, (125, 156)),
+        (bs.models.irtree, {}, (187, 280)),
+    ],
+)
+def test_parameter_counts_are_the_srt_papers(factory, options, counts):
+    data = simulated(600, 31, intercept=np.zeros((31, 3)), speed_slope=0.6)
+    assert (
+        tuple(bs.maximize(factory(data, bins=m, **options)).n_parameters for m in (2, 3)) == counts
     )
-    expected = [[0, 1, 2, 3, 4, 5], [2, 1, 0, 0, 1, 2]]
-    np.testing.assert_allclose(scoring_functions(TimeBins(3)), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cuts": [5, 10]}, r"shares of the deadline.*\[0.25, 0.5\]"),
+        ({"cuts": [0.5, 0.2]}, "rising"),
+        ({"cuts": [0, 0.5, 1]}, "between 0 and 1"),
+        ({"cuts": []}, "`cuts`"),
+        ({"cuts": [0.5], "bins": 3}, "make 2 bins, not 3"),
+        ({"bins": [0.2, 0.5]}, "pass `cuts`"),
+        ({"late": "no"}, "True or False"),
+        ({"late": True, "ability_scoring": [0, 1, 2, 3]}, "must be 5 numbers"),
+        ({"speed_scoring": [1, 1, 1, 1]}, "not all equal"),
+        ({"speed_scoring": [6, 4, 2, 0]}, "cannot be told apart"),
+        ({"persons": "latent"}, "'marginal' or 'explicit'"),
+        ({"persons": "explicit", "priors": {"rho": 1}}, "fixed `rho`"),
+        ({"persons": "explicit", "priors": {"speed": pm.Normal.dist()}}, r"leave \['rho'\]"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(ValueError, match=message):
+        bs.models.srt_2d(DATA, **options)
+
+
+def test_a_model_names_what_its_data_lacks():
+    x, t = np.eye(6), np.arange(36.0).reshape(6, 6) + 1
+    for factory, data, message in [
+        (bs.models.two_pl, bs.ResponseData.from_arrays(rt=t), "needs scores"),
+        (bs.models.lognormal, bs.ResponseData.from_arrays(x), "needs times"),
+        (bs.models.continuous_srt, bs.ResponseData.from_arrays(x, t), "deadline=30"),
+        (bs.models.lognormal, bs.ResponseData.from_arrays(x, t % 9), "zero.*has 4: of person 1, 2"),
+        (
+            bs.models.lognormal,
+            bs.ResponseData.from_arrays(x, t ** np.arange(6)),
+            "equal for item 0",
+        ),
+    ]:
+        with pytest.raises(bs.DataError, match=message):
+            factory(data)
 
 
 def test_default_priors_pool_the_slopes():

@@ -8,9 +8,9 @@ from scipy.special import logit
 from scipy.stats import kstest
 
 import bayes_srt as bs
-from bayes_srt.inference.density import Density, Likelihood
+from bayes_srt.inference.density import Density
+from bayes_srt.inference.likelihood import Likelihood
 from bayes_srt.marginal import Lattice
-from bayes_srt.marginal.quadrature import integrate
 from tests.brute_force import PersonPosterior
 from tests.support import from_scores, simulated, to_scores
 
@@ -34,9 +34,7 @@ def case(n_items, rho, scale=1.0):
 
 
 def per_person(model, point):
-    it = Likelihood(model)(point)
-    arrays = it.statistic.copy(), it.terms, it.rows, it.order
-    return it.base + integrate(*arrays, np.array(Lattice()), np.empty(0))[0]
+    return Likelihood(model)(point).moments(Lattice())[0]
 
 
 @pytest.mark.parametrize(
@@ -103,7 +101,7 @@ def test_persons_are_drawn_from_their_exact_conditionals(n_items, rho, scale):
     rng, n = np.random.default_rng(0), 20_000
     anchors = rng.normal(0, 5, (len(scores), 3, 2))  # useless ones must do no harm
     draws = np.array([integrand.draw(anchors, rng) for _ in range(n)])
-    means, sds = integrand.moments(Lattice())
+    _, means, sds = integrand.moments(Lattice())
     assert len(np.unique(draws)) == draws.size
     for p, row in enumerate(scores):
         person = PersonPosterior(row, **truth, points=201)

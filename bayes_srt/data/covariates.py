@@ -1,0 +1,112 @@
+"""A table of persons to the numeric columns of a regression."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayes_srt.data.errors import DataError, name_labels, quote
+from bayes_srt.data.labels import number_labels, rows_for, spelling
+
+MAX_COLUMNS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Coding:
+    """How covariates become centred columns, for the fitted persons and for new ones alike.
+
+    A numeric covariate is one column. Any other has a column of 0 and 1 for each level but
+    its first.
+    """
+
+    levels: dict[Hashable, pd.Index | None]
+    center: pd.Series  # by column
+    scale: NDArray[np.float64]  # by column: the SD of a number, and 1 for a level
+
+    def columns(self, table: Any, persons: pd.Index) -> NDArray[np.float64]:
+        """Code some persons' covariates, as (person, column)."""
+        frame = _expand(_by_person(table, persons, list(self.levels)), self.levels)
+        return np.ascontiguousarray(frame - self.center)
+
+
+def learn_coding(table: Any, persons: pd.Index) -> Coding:
+    """Find the levels and means of the covariates, and check that their effects can be told."""
+    frame = _by_person(table, persons)
+    levels = {name: _levels(column) for name, column in frame.items()}
+    widths = {name: 1 if own is None else len(own) - 1 for name, own in levels.items()}
+    if sum(widths.values()) > (most := min(MAX_COLUMNS, len(persons) // 2)):
+        widest = max(widths, key=widths.__getitem__)
+        raise DataError(
+            f"The covariates make {sum(widths.values()):,} columns, of which {quote(widest)} has "
+            f"{widths[widest]:,}; the limit for these persons is {most}. Leave out identifiers, "
+            "merge rare levels, and convert numbers stored as text with pd.to_numeric."
+        )
+    if constant := list(frame.columns[frame.nunique() < 2]):
+        raise DataError(f"The covariate {name_labels(constant)} never varies. Leave it out.")
+
+    columns = _expand(frame, levels)
+    standard = (columns - columns.mean()) / columns.std(ddof=0)
+    novelty = np.abs(np.linalg.qr(standard, mode="r").diagonal()) / np.sqrt(len(persons))
+    if len(redundant := columns.columns[novelty < 1e-6]):
+        raise DataError(
+            f"The covariate {quote(redundant[0])} follows from those before it, so their effects "
+            "cannot be told apart. Leave one of them out."
+        )
+    numeric = np.repeat([own is None for own in levels.values()], list(widths.values()))
+    return Coding(levels, columns.mean(), np.where(numeric, columns.std(ddof=0), 1.0))
+
+
+def _by_person(table: Any, persons: pd.Index, names: list[Hashable] | None = None) -> pd.DataFrame:
+    frame = rows_for(table, persons, "person", "covariates")
+    if lacking := [name for name in names or [] if name not in frame]:
+        raise DataError(f"`covariates` lacks {name_labels(lacking)}, which the model was given.")
+    frame = frame[names or frame.columns]
+    if frame.columns.empty:
+        raise DataError("`covariates` has no columns. Give it one per covariate, or leave it out.")
+    for name, column in frame.items():
+        blank = column.isna() | column.isin([np.inf, -np.inf]) | (_text(column) == "")
+        if blank.any():
+            raise DataError(
+                f"The covariate {quote(name)} is missing or infinite for person "
+                f"{name_labels(persons[blank])}. Fill it in, or drop those with data.select."
+            )
+    return frame
+
+
+def _text(column: pd.Series) -> pd.Series:
+    return column if column.dtype.kind in "biufmM" else column.astype(str).str.strip()
+
+
+def _levels(column: pd.Series) -> pd.Index | None:
+    column = column.infer_objects()
+    if column.dtype.kind in "mMc":
+        raise DataError(f"The covariate {quote(column.name)} is no plain number. Convert it.")
+    if column.dtype.kind in "iuf":
+        return None
+    return pd.Index(pd.unique(_spelled(number_labels(column, from_text=False)[1])))
+
+
+def _spelled(values: Any) -> pd.Index:
+    return pd.Index(values, dtype=object).map(lambda value: spelling(value).strip())
+
+
+def _expand(frame: pd.DataFrame, levels: dict[Hashable, pd.Index | None]) -> pd.DataFrame:
+    columns = {}
+    for name, own in levels.items():
+        column = frame[name].infer_objects()
+        if own is None:
+            if column.dtype.kind not in "iuf":
+                raise DataError(f"The covariate {quote(name)} must be numeric, as it was before.")
+            columns[str(name)] = column.to_numpy(float)
+            continue
+        given = _spelled(column)
+        if len(unknown := given.difference(own)):
+            raise DataError(
+                f"The covariate {quote(name)} has the level {name_labels(unknown)}, whose effect "
+                f"was not estimated. The model knows {name_labels(own)}."
+            )
+        columns |= {f"{name}={level}": given == level for level in own[1:]}
+    return pd.DataFrame(columns, dtype=float)

@@ -1,0 +1,65 @@
+"""A model's integral over persons, at given values of its free variables."""
+
+from collections.abc import Mapping
+from functools import cache, cached_property
+from threading import Lock
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import xarray as xr
+from numpy.typing import NDArray
+
+from bayes_srt.graphs import interpret
+from bayes_srt.inference.compiled import compile_graph
+from bayes_srt.marginal import Integrand
+from bayes_srt.marginal.lattice import Floats
+from bayes_srt.models.responses import Parts, parts_of
+
+type Point = Mapping[str, Any]  # values of the free variables by name
+
+
+class Likelihood:
+    """The `Integrand` of a model's own responses, or of others given as ``parts``."""
+
+    def __init__(self, model: pm.Model, parts: Parts | None = None) -> None:
+        self.model, self.parts = model, parts or parts_of(model)
+        blueprint = self.parts.blueprint
+        self.family, self.data, self.explicit = blueprint.family, blueprint.data, blueprint.explicit
+        self.names = [variable.name for variable in model.free_RVs]
+        self._integrand = cache(lambda: compile_graph(model.free_RVs, self.parts.integrand()))
+        self._lock = Lock()
+
+    def points(self, posterior: xr.Dataset, count: int | None = None) -> list[Point]:
+        """Take all draws, chain after chain, or some that are spread evenly over them."""
+        total = posterior.sizes["chain"] * posterior.sizes["draw"]
+        arrays = {
+            name: posterior[name].to_numpy().reshape(total, *posterior[name].shape[2:])
+            for name in self.names
+        }
+        return [{name: v[k] for name, v in arrays.items()} for k in spread(total, count or total)]
+
+    def arguments(self, point: Point) -> list[Floats]:
+        """List a point's values in the order of the model's free variables."""
+        return [np.array(point[name], float, order="C") for name in self.names]
+
+    def __call__(self, point: Point) -> Integrand:
+        """Evaluate the integrand's arrays. Threads may do so at once."""
+        with self._lock:
+            function = self._integrand()
+        return Integrand(*function(*self.arguments(point)))
+
+    @cached_property
+    def _reported(self) -> Any:
+        reported = self.parts.reported
+        return list(reported), interpret(self.model.free_RVs, list(reported.values()))
+
+    def parameters(self, point: Point) -> dict[str, Floats]:
+        """Evaluate the parameters, be they free, derived or fixed."""
+        names, function = self._reported
+        return dict(zip(names, function(*self.arguments(point)), strict=True))
+
+
+def spread(total: int, count: int) -> NDArray[np.intp]:
+    """Choose up to ``count`` evenly spaced positions among ``total``."""
+    return np.unique(np.linspace(0, total - 1, count).round().astype(np.intp))

@@ -1,0 +1,194 @@
+"""The lognormal model for times, alone and with a 2PL for accuracy (van der Linden)."""
+
+from collections.abc import Mapping
+from typing import Any, Unpack
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from numpy.typing import NDArray
+from pytensor.tensor import TensorVariable
+
+from bayes_srt.data import ResponseData
+from bayes_srt.data.oddities import odd_scores, odd_times
+from bayes_srt.data.times import check_same_unit, mean_log_times, positive_times, refuse_constant
+from bayes_srt.marginal import Form, PersonSums
+from bayes_srt.marginal.curves import CATEGORICAL, CENSORED
+from bayes_srt.marginal.form import predictors
+from bayes_srt.marginal.lattice import Floats
+from bayes_srt.models.accuracy import TWO_PL, two_pl_logits
+from bayes_srt.models.build import build_model
+from bayes_srt.models.factory import Options, factory
+from bayes_srt.models.family import Family, Linear, Values, entries
+from bayes_srt.models.parameters import POSITIVE, Parameter, pooled
+
+
+class LogNormalTimes(Family):
+    """ln t ~ Normal(β - τ, 1 / α²), censored at any deadline.
+
+    The equation returns α, β and, if scores are explained too, their logits as a `Linear`.
+    A timeout has the probability of not finishing: what the answer would have been is unseen.
+    """
+
+    @property
+    def scored(self) -> bool:
+        """Whether the scores are explained too."""
+        return "ability" in self.traits
+
+    def observe(self, data: ResponseData) -> NDArray[Any]:
+        """Take the times, or pair each score with its time."""
+        t = positive_times(data)
+        return np.column_stack([data.scores, t]) if self.scored else t
+
+    def restore(self, observed: Any, deadline: Any = None, position: Any = None) -> tuple[Any, Any]:
+        """Take any pairs apart."""
+        return (observed[..., 0], observed[..., 1]) if self.scored else (None, observed)
+
+    def form(self, values: Values, observed: TensorVariable) -> Form:
+        """Express the density of the times, and the probability of scores and timeouts."""
+        (alpha, beta, logits), (x, t) = self.evaluate(values), self.restore(observed)
+        item, deadline = values["item"], values.get("deadline")
+        finished = item if deadline is None else pt.where(t < deadline[item], item, np.int32(-1))
+
+        # log f(t) = log α - log √(2π) - y - w (y - β + τ)² / 2, for y = ln t and w = α²
+        w, b, log_alpha = alpha[:, None] ** 2, beta[:, None], pt.log(alpha)[:, None]
+        constant = log_alpha - np.log(2 * np.pi) / 2 - w * b**2 / 2
+        score, by_ability = (logits.intercept, logits.ability) if self.scored else (0, 0)
+        polynomial = [  # rows: 1, y, y²; columns: 1, θ, τ, -τ² / 2
+            [constant + score, by_ability, w * b, w],
+            [w * b - 1, 0, -w, 0],
+            [-w / 2, 0, 0, 0],
+        ]
+        entry = entries(finished, x, 2) if self.scored else finished
+        sums = PersonSums()(_table(polynomial), entry, pt.log(pt.where(finished < 0, 1, t)))
+        linear = sums[:, :3] if self.scored else sums[:, :3:2]
+        return Form(linear, *self._rows(values, timeout=finished < item), precision=sums[:, 3])
+
+    def _rows(self, values: Values, timeout: TensorVariable) -> tuple[Any, Any, Any]:
+        """Return terms, rows and blocks. A row is an item's 2PL, or its P(t ≥ d)."""
+        (alpha, beta, logits), item, n_items = (
+            self.evaluate(values),
+            values["item"],
+            values["n_items"],
+        )
+        if "deadline" not in values and self.scored:
+            return logits.stack(), item, ((CATEGORICAL, n_items),)
+        if "deadline" not in values:  # one row that nobody has
+            return pt.zeros((1, 2, 2)), pt.full_like(item[:, :1], -1), ((CENSORED, 1),)
+
+        # P(t ≥ d) = Φ(α (β - τ - ln d))
+        first = alpha[:, None] * np.array([1.0, 0.0])
+        late = Linear(first * (beta - pt.log(values["deadline"]))[:, None], speed=-first)
+        if not self.scored:
+            rows = pt.sort(pt.where(timeout, item, np.int32(-1)), axis=1)[:, ::-1]
+            return late.stack(), rows, ((CENSORED, n_items),)
+        terms = pt.concatenate([logits._replace(speed=0).stack(), late._replace(ability=0).stack()])
+        rows = item + timeout * pt.cast(n_items, "int32")
+        return terms, rows, ((CATEGORICAL, n_items), (CENSORED, n_items))
+
+    def draw(self, values: Values, traits: TensorVariable, rng: Any) -> tuple[Any, TensorVariable]:
+        """Draw times and any scores. A timeout comes out as a wrong answer at the deadline."""
+        (alpha, beta, logits), item = self.evaluate(values), values["item"]
+        rng, noise = rng.normal(size=item.shape)
+        limit = values["deadline"][item] if "deadline" in values else np.inf
+        t = pt.minimum(pt.exp(beta[item] - traits[:, -1:] + noise / alpha[item]), limit)
+        if not self.scored:
+            return rng, t
+        rng, u = rng.uniform(size=item.shape)
+        x = (u < pt.sigmoid(predictors(logits.stack(), item, traits)[1])) & (t < limit)
+        return rng, pt.stack([x.astype("float64"), t], axis=-1)
+
+    def check(self, data: ResponseData, known: Mapping[str, Floats]) -> None:
+        """Refuse times that have no spread, or another unit than the fixed items."""
+        refuse_constant(data)
+        if "time_intensity" in known:
+            check_same_unit(data, known["time_intensity"], "the fixed time intensities")
+
+    def check_new(self, fitted: ResponseData, new: ResponseData) -> None:
+        """Refuse times in another unit. The deadline may differ."""
+        check_same_unit(new, mean_log_times(fitted), "the fitted times")
+
+    def oddities(self, data: ResponseData) -> dict[int, str]:
+        """Look at the times as well as at any scores."""
+        return (odd_scores(data) if self.scored else {}) | odd_times(data)
+
+
+def _table(polynomial: list[list[Any]]) -> TensorVariable:
+    """Stack coefficients that broadcast to (item, score), as (item × score, power, column)."""
+    cells = np.eye(12).reshape(3, 4, 12)
+    filled = [
+        value[..., None] * cells[power, column]
+        for power, row in enumerate(polynomial)
+        for column, value in enumerate(row)
+        if isinstance(value, TensorVariable)
+    ]
+    return pt.add(*filled).reshape((-1, 3, 4))
+
+
+def _time_parameters(data: ResponseData) -> list[Parameter]:
+    # Only the data can say what unit the times have.
+    typical = pytensor.shared(np.log(positive_times(data)).mean(), name="mean_log_time")
+    return [
+        Parameter(
+            "time_intensity", ("item",), lambda: pm.Normal.dist(typical, 2), locates=("speed",)
+        ),
+        pooled("time_precision", ("item",), (0.5, 1), bounds=POSITIVE, ceiling=50),
+    ]
+
+
+_SPEED_SD = Parameter("speed_sd", (), lambda: pm.LogNormal.dist(-1, 1), bounds=POSITIVE)
+
+
+@factory
+def lognormal(data: ResponseData, **options: Unpack[Options]) -> pm.Model:
+    """Build the lognormal model, which explains the times alone.
+
+    ::
+
+        ln t ~ Normal(time_intensity[i] - speed, SD 1 / time_precision[i])
+        speed ~ Normal(0, SD speed_sd)
+
+    Parameters
+    ----------
+    data : ResponseData
+        It needs no scores and no deadline. With a deadline, timeouts are right-censored.
+    """
+    family = LogNormalTimes(
+        name="lognormal",
+        traits=("speed",),
+        equation=lambda time_intensity, time_precision: (time_precision, time_intensity, None),
+        item_parameters=_time_parameters(data),
+        spreads=[_SPEED_SD],
+    )
+    return build_model(family, data, **options)
+
+
+@factory
+def lognormal_hierarchical(data: ResponseData, **options: Unpack[Options]) -> pm.Model:
+    """Build van der Linden's hierarchical model: `lognormal` and `two_pl`, correlated by ρ.
+
+    ::
+
+        ln t ~ Normal(time_intensity[i] - speed, SD 1 / time_precision[i])
+        logit P(right) = ability_slope[i] ability + intercept[i]
+
+    Parameters
+    ----------
+    data : ResponseData
+        It needs no deadline. With one, timeouts are right-censored, and say nothing directly
+        about accuracy.
+    """
+
+    def equation(time_intensity: Any, time_precision: Any, **accuracy: Any) -> tuple[Any, ...]:
+        return time_precision, time_intensity, two_pl_logits(**accuracy)
+
+    family = LogNormalTimes(
+        name="lognormal_hierarchical",
+        traits=("ability", "speed"),
+        equation=equation,
+        item_parameters=[*TWO_PL, *_time_parameters(data)],
+        measures=("correct", "rt"),
+        spreads=[_SPEED_SD],
+    )
+    return build_model(family, data, **options)

@@ -1,0 +1,87 @@
+"""The parameters that families share, with their default priors."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pymc as pm
+
+from bayes_srt.marginal.normalisers import STEEPEST
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A model's parameter with its default prior.
+
+    Attributes
+    ----------
+    name, dims
+    default
+        It takes the values of `hyperparameters`, and returns a ``.dist()`` or a number.
+    hyperparameters
+    bounds
+        What no prior may exceed.
+    ceiling
+        The size at which maximum likelihood gives it up as infinite.
+    scales
+        The trait that it is a slope of. Fixing it sets that trait's unit.
+    towards
+        The weights, along its last dimension, by which its slopes should add up to above zero.
+    locates
+        The traits whose origin is set by fixing it, along with their slopes.
+    unit
+        Its natural size, where that depends on the data. Samplers move in this unit.
+    """
+
+    name: str
+    dims: tuple[str, ...]
+    default: Callable[..., Any]
+    hyperparameters: tuple["Parameter", ...] = ()
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+    ceiling: float = np.inf
+    scales: str | None = None
+    towards: Any = 1.0
+    locates: tuple[str, ...] = ()
+    unit: Any = None
+
+    def direction(self, values: Any) -> Any:
+        """Add up slopes, behind any leading axes: below zero, their trait is reversed."""
+        return np.sum(values * self.towards, axis=tuple(range(-len(self.dims), 0)))
+
+
+POSITIVE = (0, np.inf)
+_LOG_SLOPE = (-0.5, 1.0)
+
+
+def location(name: str, *traits: str, by: tuple[str, ...] = ()) -> Parameter:
+    """Declare an intercept or difficulty per item, or per item and ``by``."""
+    return Parameter(name, ("item", *by), lambda: pm.Normal.dist(0, 3), locates=traits)
+
+
+def pooled(name: str, dims: tuple[str, ...], level: tuple[float, float], **role: Any) -> Parameter:
+    """Declare positive values around a common level, whose log has the given mean and SD.
+
+    With independent priors every item pays anew for a level that the prior did not expect,
+    which can turn a Bayes factor the wrong way.
+    """
+    log_mean = Parameter(f"{name}_log_mean", (), lambda: pm.Normal.dist(*level))
+    log_sd = Parameter(f"{name}_log_sd", (), lambda: 0.35, bounds=POSITIVE)
+    return Parameter(name, dims, pm.LogNormal.dist, (log_mean, log_sd), **role)
+
+
+def slope(trait: str, weights: Any = (0, 1), by: tuple[str, ...] = ()) -> Parameter:
+    """Declare a slope per item, or per item and ``by``, that multiplies the given weights."""
+    ceiling = STEEPEST / np.ptp(weights)
+    return pooled(f"{trait}_slope", ("item", *by), _LOG_SLOPE, ceiling=ceiling, scales=trait)
+
+
+def common_slope(trait: str, weights: Any) -> Parameter:
+    """Declare one slope for all items, with the prior of the pooled slopes' level."""
+    return Parameter(
+        f"{trait}_slope",
+        (),
+        lambda: pm.LogNormal.dist(*_LOG_SLOPE),
+        ceiling=STEEPEST / np.ptp(weights),
+        scales=trait,
+    )

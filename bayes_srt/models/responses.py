@@ -1,0 +1,133 @@
+"""The observed variable of every model, and what inference reads back from it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pymc.distributions.distribution import SymbolicRandomVariable
+from pymc.logprob.abstract import _logprob
+from pytensor.tensor import TensorVariable
+
+from bayes_srt.data import ResponseData
+from bayes_srt.marginal import Integrand, whiten
+from bayes_srt.marginal.lattice import Floats
+from bayes_srt.models.family import Family, Values
+from bayes_srt.models.layout import CORE_DIMS, Layout, lay_out
+from bayes_srt.models.parameters import Parameter
+from bayes_srt.models.population import Population
+
+
+@dataclass(frozen=True, eq=False)
+class Blueprint:
+    """What a factory was asked for."""
+
+    family: Family
+    population: Population
+    data: ResponseData
+    explicit: bool  # then its values include the `traits`, as (person, trait)
+    own_traits: bool = False  # whether the user gave those a prior other than the population
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        """All that the marginal likelihood depends on."""
+        return [*self.family.item_parameters, *self.population.parameters]
+
+    def integrand(self, values: Values, observed: TensorVariable) -> Integrand:
+        """Build the graph of the integral over persons."""
+        form = self.family.form(values, observed)
+        return whiten(form, self.population.normal(values), values["order"])
+
+    def log_likelihood(self, values: Values, observed: TensorVariable) -> TensorVariable:
+        """Build the graph of each person's log-likelihood."""
+        if self.explicit:
+            return self.family.form(values, observed).log_likelihood(values["traits"])
+        return self.integrand(values, observed).log_likelihood()
+
+    def draw(self, values: Values, rng: Any) -> tuple[Any, TensorVariable, TensorVariable]:
+        """Return the next rng, the traits, which are new unless explicit, and responses."""
+        if self.explicit:
+            traits = values["traits"]
+        else:
+            rng, traits = self.population.draw(values, rng)
+        rng, drawn = self.family.draw(values, traits, rng)
+        unused = pt.shape_padright(values["item"] < 0, drawn.ndim - 2)
+        return rng, traits, pt.where(unused, np.int8(-1), drawn)
+
+
+class ResponsesRV(SymbolicRandomVariable):
+    """All the responses of a person.
+
+    It carries the blueprint, which thus survives ``model.copy()`` and ``pm.do``.
+    """
+
+    blueprint: Blueprint
+    names: list[str]
+
+    def by_name(self, inputs: Any) -> dict[str, TensorVariable]:
+        """Name the inputs other than the rng."""
+        return dict(zip(self.names, inputs[:-1], strict=True))
+
+
+@_logprob.register(ResponsesRV)
+def _responses_logp(op: ResponsesRV, observed: Any, *inputs: Any, **_: Any) -> TensorVariable:
+    return op.blueprint.log_likelihood(op.by_name(inputs), observed[0])
+
+
+def responses_variable(blueprint: Blueprint, values: Values) -> TensorVariable:
+    """Make the random variable."""
+    family, rng = blueprint.family, pt.random.rng()
+    inner = {name: variable.type() for name, variable in values.items()}
+    next_rng, _, drawn = blueprint.draw(inner, rng)
+    dims = CORE_DIMS | {"traits": ("trait",)} | {p.name: p.dims for p in blueprint.parameters}
+    core = ",".join(f"({','.join(dims.get(name, ()))})" for name in values)
+    op = ResponsesRV(
+        [*inner.values(), rng],
+        [next_rng, drawn],
+        extended_signature=f"{core},[rng]->[rng],(slot{',measure' if family.measures else ''})",
+        name=family.name,
+    )
+    op.blueprint, op.names = blueprint, list(values)
+    op._print_name = (family.name, rf"\operatorname{{{family.name.replace('_', r'\_')}}}")
+    return op(*values.values(), pt.random.shared_rng(seed=None))
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """What inference needs to know about a factory's model."""
+
+    blueprint: Blueprint
+    values: Mapping[str, TensorVariable]
+    observed: TensorVariable
+
+    @property
+    def reported(self) -> dict[str, TensorVariable]:
+        """The parameters, be they free or fixed, and what the family derives from them."""
+        own = {p.name: self.values[p.name] for p in self.blueprint.parameters}
+        return own | self.blueprint.family.derived(own)
+
+    def integrand(self) -> Integrand:
+        """Build the graph of the observed responses' likelihood."""
+        return self.blueprint.integrand(self.values, self.observed)
+
+    def on(self, data: ResponseData, covariates: Floats | None) -> Self:
+        """Put other persons' responses to the same items in place of the model's own."""
+        layout, observed = lay_out(self.blueprint.family, data, covariates)
+        kept = {name: v for name, v in self.values.items() if name not in Layout._fields}
+        blueprint = replace(self.blueprint, data=data)
+        return type(self)(blueprint, kept | layout.variables(), pytensor.shared(observed))
+
+
+def parts_of(model: pm.Model) -> Parts:
+    """Find the responses in a model, which the user may have copied or extended."""
+    for variable in getattr(model, "observed_RVs", []):
+        if isinstance(op := variable.owner.op, ResponsesRV):
+            values = op.by_name(variable.owner.inputs)
+            return Parts(op.blueprint, values, model.rvs_to_values[variable])
+    raise TypeError(
+        "Expected a model from bayes_srt.models, such as srt_2d(data); "
+        f"got {type(model).__name__}. For other PyMC models, use pm.sample."
+    )

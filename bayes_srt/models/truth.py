@@ -1,0 +1,66 @@
+"""The parameter values that a user gives to `simulate`, checked and in their full shapes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayes_srt.arguments import check_count
+from bayes_srt.marginal.lattice import Floats
+from bayes_srt.models.parameters import Parameter
+from bayes_srt.models.responses import Blueprint
+
+
+def read_truth(
+    blueprint: Blueprint, given: Mapping[str, Any], n_items: int | None
+) -> tuple[pd.Index, dict[str, Floats]]:
+    """Return the items' labels, and the values by name."""
+    family, coding, given = blueprint.family, blueprint.population.coding, dict(given.items())
+    as_difficulty = family.has_difficulty and "difficulty" in given and "intercept" not in given
+    if as_difficulty:
+        given["intercept"] = given.pop("difficulty")
+    names = [parameter.name for parameter in blueprint.parameters]
+    if set(given) != set(names):
+        raise ValueError(f"{family.title} takes the parameters {names}; got {list(given)}.")
+
+    by_item = [
+        given[p.name]
+        for p in family.item_parameters
+        if p.dims and np.ndim(given[p.name]) == len(p.dims)
+    ]
+    labelled = [value.index for value in by_item if isinstance(value, pd.Series | pd.DataFrame)]
+    if not all(index.equals(labelled[0]) for index in labelled):
+        raise ValueError("The parameters list different items; give them all the same index.")
+    if n_items is None and not by_item:
+        raise ValueError("No parameter has a value per item, so pass `n_items`.")
+    count = check_count("n_items", max(map(len, by_item)) if n_items is None else n_items)
+
+    coords = {"item": range(count), "covariate": coding.center.index if coding else []}
+    coords |= family.coords
+    values = {p.name: _full(p, given[p.name], coords) for p in blueprint.parameters}
+    if as_difficulty:
+        values["intercept"] *= -values["ability_slope"]
+    return (labelled[0] if labelled else pd.RangeIndex(count)).rename("item"), values
+
+
+def _full(parameter: Parameter, value: Any, coords: Mapping[str, Any]) -> Floats:
+    name, dims, (low, high) = parameter.name, parameter.dims, parameter.bounds
+    if dims == ("covariate",) and isinstance(value, Mapping | pd.Series):
+        if set(value.keys()) != set(coords["covariate"]):
+            raise ValueError(f"{name!r} needs a value for each of {list(coords['covariate'])}.")
+        value = [value[label] for label in coords["covariate"]]
+    if len(dims) == 2 and isinstance(value, pd.DataFrame) and set(value) == set(coords[dims[1]]):
+        value = value.sort_index(axis=1)
+    value, shape = np.asarray(value, dtype=float), tuple(len(coords[dim]) for dim in dims)
+    try:
+        value = np.broadcast_to(value, shape).copy()
+    except ValueError:
+        raise ValueError(
+            f"{name!r} has shape {value.shape}, but needs {shape} for {dims}."
+        ) from None
+    if not np.isfinite(value).all():
+        raise ValueError(f"{name!r} must be finite.")
+    if not np.all((low <= value) & (value <= high)) or (low == 0 and np.any(value == 0)):
+        raise ValueError(f"{name!r} must lie between {low} and {high}.")
+    return value
