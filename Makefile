@@ -22,6 +22,7 @@ lint: install
 
 benchmark: install
 	$(BIN)/python benchmarks/sampling.py
+	$(BIN)/python benchmarks/models.py
 
 .venv/installed: pyproject.toml constraints.txt
 	@for python in $(CANDIDATES); do \

@@ -47,23 +47,21 @@ def explicit_model(data: bs.ResponseData) -> pm.Model:
     return model
 
 
-def measure(run: Callable[[], xr.DataTree]) -> dict[str, float]:
-    """Time a run, and find its least bulk and tail ESS over the item parameters and ρ."""
+def measure(run: Callable[[], xr.DataTree], names: list[str] = COMPARED) -> dict[str, float]:
+    """Time a run, and find its least bulk and tail ESS over the variables named."""
     cpu, wall = time.process_time(), time.perf_counter()
     idata = run()
     cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
     ess, tail = (
-        min(float(v.min()) for v in az.ess(idata, var_names=COMPARED, method=m).data_vars.values())
+        min(float(v.min()) for v in az.ess(idata, var_names=names, method=m).data_vars.values())
         for m in ("bulk", "tail")
     )
-    rho = float(idata.posterior["rho"].mean())
     return {
         "wall s": wall,
         "CPU s": cpu,
         "tail ESS": tail,
         "ESS": ess,
         "ESS per CPU s": ess / cpu,
-        "mean ρ": rho,
     }
 
 

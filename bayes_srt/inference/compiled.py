@@ -13,7 +13,7 @@ from pytensor.graph.basic import equal_computations
 from pytensor.graph.traversal import toposort
 from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS
 from pytensor.link.numba.linker import NumbaLinker
-from pytensor.tensor import TensorVariable
+from pytensor.tensor import TensorConstant, TensorVariable
 
 from bayes_srt.graphs import interpret
 
@@ -42,7 +42,7 @@ _MODE = Mode(
 def compile_graph(
     inputs: Variables, outputs: Variables, derive: Derivation | None = None
 ) -> Callable[..., tuple[Any, ...]]:
-    """Compile a graph, or reuse an earlier one that differs only in its shared data.
+    """Compile a graph, or reuse an earlier one that differs only in its data.
 
     Parameters
     ----------
@@ -77,13 +77,20 @@ def compile_graph(
     return lambda *arguments: function(*arguments, *data)
 
 
+def _is_data(variable: Variable) -> bool:
+    """Count arrays of weights as data too, so that other cuts or scorings reuse the code."""
+    if isinstance(variable, TensorConstant):
+        return variable.dtype == "float64" and variable.data.size > 1
+    return isinstance(variable, SharedVariable)
+
+
 def _data_alone(inputs: Variables, outputs: Variables) -> list[Variable]:
-    """Find the largest parts of a graph that depend on shared data but on no input.
+    """Find the largest parts of a graph that depend on data but on no input.
 
     They are worked out once, which saves both compiling and repeating them.
     """
     varying = set(inputs)
-    from_data = {v for v in graph_inputs(outputs, blockers=inputs) if isinstance(v, SharedVariable)}
+    from_data = {v for v in graph_inputs(outputs, blockers=inputs) if _is_data(v)}
     needed = list(outputs)
     for node in toposort(outputs, blockers=inputs):
         tensors = all(isinstance(v, TensorVariable) for v in node.outputs)

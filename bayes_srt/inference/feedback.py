@@ -3,9 +3,12 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import pandas as pd
 import pytensor.tensor as pt
 
+from bayes_srt.data import ResponseData
 from bayes_srt.graphs import interpret
+from bayes_srt.inference.columns import described
 from bayes_srt.inference.likelihood import Likelihood, Point
 from bayes_srt.marginal.lattice import Floats
 
@@ -33,3 +36,18 @@ def expected_scores(likelihood: Likelihood) -> Callable[[Sequence[Point], Floats
         return scores
 
     return at
+
+
+def feedback_table(
+    data: ResponseData, speed: Floats, own: Floats, at_zero: Floats, shares: list[float]
+) -> pd.DataFrame:
+    """Tabulate draws (draw, person) of speed, and of the two expected scores."""
+    change = at_zero - own
+    summary = change.mean(axis=0), change.std(axis=0), np.quantile(change, shares, axis=0)
+    columns = {
+        "faster_probability": (speed > 0).mean(axis=0),
+        "expected_score": own.mean(axis=0),
+        **described("score_change", *summary),
+        "n_responses": data.responses_per_person,
+    }
+    return pd.DataFrame(columns, data.persons)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import xarray as xr
-from pymc.pytensorf import extract_obs_data
+from pymc.backends.arviz import find_constants, find_observations
 
 from bayes_srt.arguments import Seed
 from bayes_srt.inference.diagnostics import Diagnostics, diagnose, warn
@@ -184,9 +184,9 @@ def _posterior_of(model: pm.Model, idata: xr.DataTree) -> xr.Dataset:
             f"The draws have {extra}, which the model lacks. {remedy} "
             "If you added those yourself, leave them out."
         )
-    for variable in model.observed_RVs:
-        recorded = idata.children.get("observed_data", {}).get(variable.name)
-        observed = extract_obs_data(model.rvs_to_values[variable])
-        if recorded is not None and not np.array_equal(recorded, observed):
-            raise ValueError(f"The draws were fitted to other data. {remedy}")
+    for group, find in ("observed_data", find_observations), ("constant_data", find_constants):
+        for name, values in find(model).items():
+            recorded = idata.children.get(group, {}).get(name)
+            if recorded is not None and not np.array_equal(recorded, values):
+                raise ValueError(f"The draws were fitted to other data ({name!r}). {remedy}")
     return posterior

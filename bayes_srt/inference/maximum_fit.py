@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from bayes_srt.data.errors import first_few, quote
+from bayes_srt.inference.columns import normal_quantiles
 from bayes_srt.inference.diagnostics import reversed_traits, warn
 from bayes_srt.inference.likelihood import Likelihood, Point
 from bayes_srt.inference.parallel import count_cores
 from bayes_srt.inference.persons import draw_persons
-from bayes_srt.inference.results import NAMED, Result, name_items, normal_quantiles
+from bayes_srt.inference.results import NAMED, Result, name_items
 from bayes_srt.marginal.lattice import Floats, Lattice
 
 

@@ -1,44 +1,28 @@
 """The tables that a posterior fit and a maximum likelihood fit have in common."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pymc as pm
-from scipy.special import ndtri
 
 from bayes_srt.arguments import Seed, check_count
 from bayes_srt.data import ResponseData
 from bayes_srt.data.errors import first_few, quote
+from bayes_srt.inference.cavity import without_own
+from bayes_srt.inference.columns import described, tail_shares
 from bayes_srt.inference.diagnostics import ItemWarning, warn
-from bayes_srt.inference.feedback import expected_scores
+from bayes_srt.inference.feedback import expected_scores, feedback_table
 from bayes_srt.inference.likelihood import Likelihood, Point
 from bayes_srt.inference.parallel import count_cores, serial_blas
-from bayes_srt.inference.peak import ROUGH
-from bayes_srt.inference.persons import check_room, draw_persons
-from bayes_srt.inference.scoring import likelihood_of_new, mix_moments
-from bayes_srt.marginal.lattice import Floats, Lattice
+from bayes_srt.inference.scoring import likelihood_of_new, score_table
+from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.anchors import column_names
 
 NAMED = 10  # items in a message
-
-
-def _limits(prob: float) -> list[float]:
-    if not 0 < prob < 1:
-        raise ValueError(f"`prob` must lie between 0 and 1, such as 0.95; got {prob!r}.")
-    return [(1 - prob) / 2, (1 + prob) / 2]
-
-
-def _columns(name: str, estimate: Any, error: Any, limits: Any, kind: str = "sd") -> dict[str, Any]:
-    ends = {f"{name}_lower": limits[0], f"{name}_upper": limits[1]}
-    return {name: estimate, f"{name}_{kind}": error} | ends
-
-
-def normal_quantiles(mean: Floats, sd: Floats, shares: list[float]) -> Floats:
-    """Return quantiles of normal distributions, stacked on a first axis."""
-    return np.array([mean + z * sd for z in ndtri(shares)])
 
 
 def name_items(reasons: pd.Series) -> list[str]:
@@ -55,8 +39,6 @@ class Result(ABC):
     ----------
     model : pymc.Model
     data : ResponseData
-    odd_items : Series
-        Why, by item, the responses show it to measure nothing or to work in reverse.
     """
 
     _error_name: str  # of an item parameter's uncertainty
@@ -65,8 +47,6 @@ class Result(ABC):
         self.model: pm.Model = likelihood.model
         self.data: ResponseData = likelihood.data
         self._likelihood, self._family = likelihood, likelihood.family
-        odd = pd.Series(self._family.oddities(self.data), name="reason", dtype=str).sort_index()
-        self.odd_items: pd.Series = odd.set_axis(self.data.items[list(odd.index)])
 
     @abstractmethod
     def _moments(self, name: str) -> tuple[Floats, Floats]:
@@ -95,7 +75,7 @@ class Result(ABC):
         """Return lines that say how the fit went."""
 
     def _describe(self, name: str, prob: float) -> tuple[Floats, Floats, Floats]:
-        return *self._moments(name), self._quantiles(name, _limits(prob))
+        return *self._moments(name), self._quantiles(name, tail_shares(prob))
 
     @property
     def parameters(self) -> dict[str, Floats]:
@@ -124,7 +104,7 @@ class Result(ABC):
         """
         columns: dict[str, Floats] = {}
         for trait in self._family.traits:
-            columns |= _columns(trait, *self._describe(trait, prob))
+            columns |= described(trait, *self._describe(trait, prob))
         return pd.DataFrame(columns, self.data.persons).assign(
             n_responses=self.data.responses_per_person
         )
@@ -149,10 +129,10 @@ class Result(ABC):
         names = {p.name: column_names(self._family, p) for p in self._family.item_parameters}
         names |= {name: [name] for name in self._family.derived(self._likelihood.parts.values)}
         for name, own in names.items():
-            described = self._describe(name, prob)
+            whole = self._describe(name, prob)
             for k, column in enumerate(own):
-                estimate, error, limits = (v if column == name else v[..., k] for v in described)
-                columns |= _columns(column, estimate, error, limits, self._error_name)
+                estimate, error, limits = (v if column == name else v[..., k] for v in whole)
+                columns |= described(column, estimate, error, limits, self._error_name)
         return pd.DataFrame(columns, self.data.items).assign(
             n_responses=self.data.responses_per_item
         )
@@ -224,24 +204,13 @@ class Result(ABC):
             The columns of `persons`, and ``log_likelihood``: the log of the probability or
             density of the person's responses, with traits and draws averaged out.
         """
-        shares, cores = _limits(prob), count_cores(cores)
+        shares, cores = tail_shares(prob), count_cores(cores)
         likelihood = likelihood_of_new(self.model, data, covariates)
         points = self._points(check_count("draws", draws, least=10))
-        check_room(likelihood, len(points))
         with serial_blas():
-            lattice = ROUGH if len(points) > 1 else Lattice()
-            log_likelihood, mean, sd = mix_moments(likelihood, points, lattice, cores)
-            if len(points) > 1:
-                drawn = draw_persons(likelihood, points, np.random.default_rng(random_seed), cores)
-                limits = np.quantile(drawn, shares, axis=1)
-            else:
-                limits = normal_quantiles(mean.T, sd.T, shares)
-        columns: dict[str, Floats] = {}
-        for k, trait in enumerate(self._family.traits):
-            columns |= _columns(trait, mean[:, k], sd[:, k], limits[:, k])
-        return pd.DataFrame(columns, data.persons).assign(
-            n_responses=data.responses_per_person, log_likelihood=log_likelihood
-        )
+            return score_table(
+                likelihood, points, shares, np.random.default_rng(random_seed), cores
+            )
 
     def feedback(
         self, prob: float = 0.95, *, draws: int = 400, random_seed: Seed = None
@@ -267,19 +236,11 @@ class Result(ABC):
             items that they answered; ``score_change`` if their speed were 0, with its ``_sd``,
             ``_lower`` and ``_upper``; and ``n_responses``.
         """
-        shares, scores_at = _limits(prob), expected_scores(self._likelihood)
+        shares, scores_at = tail_shares(prob), expected_scores(self._likelihood)
         count, rng = check_count("draws", draws, least=10), np.random.default_rng(random_seed)
         points, traits, speed = self._person_draws(count, rng)
         own, at_zero = scores_at(points, traits)
-        change = at_zero - own
-        described = change.mean(axis=0), change.std(axis=0), np.quantile(change, shares, axis=0)
-        columns = {
-            "faster_probability": (speed > 0).mean(axis=0),
-            "expected_score": own.mean(axis=0),
-            **_columns("score_change", *described),
-            "n_responses": self.data.responses_per_person,
-        }
-        return pd.DataFrame(columns, self.data.persons)
+        return feedback_table(self.data, speed, own, at_zero, shares)
 
     def reliability(self) -> pd.Series:
         """Compute the EAP reliability of each trait, over the persons with responses.
@@ -295,6 +256,17 @@ class Result(ABC):
             mean, sd = (pd.Series(moment[answered]) for moment in self._moments(trait))
             values[trait] = mean.var() / (mean.var() + (sd**2).mean())
         return pd.Series(values, name="reliability").rename_axis("trait")
+
+    @cached_property
+    def odd_items(self) -> pd.Series:
+        """The items that measure nothing or work in reverse, each with its reason."""
+
+        def estimate(chosen: Any) -> dict[str, Floats]:
+            mean, sd = np.stack([self._moments(trait) for trait in self._family.traits], axis=-1)
+            return without_own(self._likelihood.parts.blueprint, self.parameters, mean, sd, chosen)
+
+        odd = pd.Series(self._family.oddities(self.data, estimate), name="reason", dtype=str)
+        return odd.sort_index().set_axis(self.data.items[sorted(odd.index)])
 
     def _item_notes(self) -> list[str]:
         return name_items(self.odd_items)

@@ -5,12 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pymc as pm
 
 from bayes_srt.data import DataError, ResponseData
 from bayes_srt.data.labels import locate, refuse_repeats
+from bayes_srt.inference.columns import described, normal_quantiles
 from bayes_srt.inference.likelihood import Likelihood, Point
 from bayes_srt.inference.parallel import thread_map
+from bayes_srt.inference.peak import ROUGH
+from bayes_srt.inference.persons import draw_persons
 from bayes_srt.marginal.lattice import Floats, Lattice
 from bayes_srt.models.responses import parts_of
 
@@ -56,14 +60,36 @@ def _with_items_of(fitted: ResponseData, new: ResponseData) -> ResponseData:
     return replace(new, items=fitted.items, item_index=item_index, deadline=deadline)
 
 
-def mix_moments(
-    likelihood: Likelihood, points: Sequence[Point], lattice: Lattice, cores: int
+def score_table(
+    likelihood: Likelihood,
+    points: Sequence[Point],
+    shares: list[float],
+    rng: np.random.Generator,
+    cores: int,
+) -> pd.DataFrame:
+    """Tabulate the persons over some posterior draws, or at one estimate."""
+    if len(points) > 1:
+        ends = np.quantile(draw_persons(likelihood, points, rng, cores), shares, axis=1)
+        log_likelihood, mean, sd = _mix_moments(likelihood, points, cores)
+    else:
+        log_likelihood, mean, sd = likelihood(points[0]).moments(Lattice())
+        ends = normal_quantiles(mean.T, sd.T, shares)
+    columns: dict[str, Floats] = {}
+    for k, trait in enumerate(likelihood.family.traits):
+        columns |= described(trait, mean[:, k], sd[:, k], ends[:, k])
+    return pd.DataFrame(columns, likelihood.data.persons).assign(
+        n_responses=likelihood.data.responses_per_person, log_likelihood=log_likelihood
+    )
+
+
+def _mix_moments(
+    likelihood: Likelihood, points: Sequence[Point], cores: int
 ) -> tuple[Floats, Floats, Floats]:
     """Average over points: return log mean likelihoods, and the traits' means and SDs."""
     log_sum, first, second = np.array(-np.inf), np.array(0.0), np.array(0.0)
     for start in range(0, len(points), _CHUNK):
         chunk = points[start : start + _CHUNK]
-        for own, mean, sd in thread_map(lambda p: likelihood(p).moments(lattice), chunk, cores):
+        for own, mean, sd in thread_map(lambda p: likelihood(p).moments(ROUGH), chunk, cores):
             log_sum = np.logaddexp(log_sum, own)
             first, second = first + mean, second + mean**2 + sd**2
     n = len(points)

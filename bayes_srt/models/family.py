@@ -12,7 +12,7 @@ from pytensor.tensor import TensorVariable
 
 from bayes_srt.data import DataError, ResponseData
 from bayes_srt.data.errors import name_labels
-from bayes_srt.data.oddities import odd_scores
+from bayes_srt.data.oddities import Estimate, odd_scores
 from bayes_srt.marginal import Form
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.parameters import Parameter
@@ -126,9 +126,9 @@ class Family(ABC):
                 "and the item parameters hold for that one only. Read both alike, in one unit."
             )
 
-    def oddities(self, data: ResponseData) -> dict[int, str]:
+    def oddities(self, data: ResponseData, estimate: Estimate) -> dict[int, str]:
         """Say by position which items measure nothing, or the reverse of the others."""
-        return odd_scores(data)
+        return odd_scores(data, estimate)
 
     def empty_outcomes(self, data: ResponseData) -> list[int]:
         """List the scores that have a parameter of their own, and that nobody got."""

@@ -103,6 +103,7 @@ def test_data_of_another_shape_compiles_nothing(fit):
     before = len(compiled._compiled)
     other = bs.models.srt_2d(simulated(40, 3))
     density = Density(other)
+    Density(bs.models.srt_2d(simulated(40, 3), cuts=[0.3], speed_scoring=[1, 0, 0, 2]))
     assert len(compiled._compiled) == before
     expected = other.compile_logp(mode="FAST_COMPILE")(other.initial_point())
     assert density(density.start, Lattice())[0] == pytest.approx(expected)

@@ -46,6 +46,9 @@ def test_effects_are_recovered_whatever_their_scale_or_the_order_of_the_table(da
     assert ml.n_parameters == 5 * 8 + 1 + 4
     assert fit.probability("ability_effect", above=0)["group=treated"] == 1
 
+    with pytest.raises(ValueError, match="other data.*covariates"):
+        bs.Fit(CASE.model(data, covariates=table(1500).eval("income = income / 2")), fit.idata)
+
     # One group alone is scored on the fitted scale, and is not centred anew.
     treated = table(1500).query("group == 'treated'")
     scored = ml.score(data.select(persons=treated.index), covariates=treated)

@@ -6,7 +6,7 @@ from scipy import stats
 
 import bayes_srt as bs
 from bayes_srt.data.bins import time_bins
-from bayes_srt.models.scoring import scoring_functions
+from bayes_srt.models.families.scoring import scoring_functions
 from tests.support import simulated
 
 DATA = simulated(30, 4)

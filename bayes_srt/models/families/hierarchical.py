@@ -8,11 +8,11 @@ import pymc as pm
 from bayes_srt.data import ResponseData
 from bayes_srt.data.bins import Cuts, TimeBins, time_bins
 from bayes_srt.models.build import build_model
-from bayes_srt.models.categorical import Binned
 from bayes_srt.models.factory import Options, factory
+from bayes_srt.models.families.categorical import Binned
+from bayes_srt.models.families.scoring import scoring_functions
 from bayes_srt.models.family import Linear
 from bayes_srt.models.parameters import location, slope
-from bayes_srt.models.scoring import scoring_functions
 
 
 def _bin_then_accuracy(name: str, times: TimeBins, accuracy_by: tuple[str, ...]) -> Binned:

@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from pytensor.tensor import TensorVariable
 
 from bayes_srt.data import ResponseData
-from bayes_srt.data.oddities import odd_scores, odd_times
+from bayes_srt.data.oddities import Estimate, odd_scores, odd_times
 from bayes_srt.data.times import check_same_unit, mean_log_times, positive_times, refuse_constant
 from bayes_srt.marginal import Form, PersonSums
 from bayes_srt.marginal.curves import CATEGORICAL, CENSORED
 from bayes_srt.marginal.form import predictors
 from bayes_srt.marginal.lattice import Floats
-from bayes_srt.models.accuracy import TWO_PL, two_pl_logits
 from bayes_srt.models.build import build_model
 from bayes_srt.models.factory import Options, factory
+from bayes_srt.models.families.two_pl import TWO_PL, two_pl_logits
 from bayes_srt.models.family import Family, Linear, Values, entries
 from bayes_srt.models.parameters import POSITIVE, Parameter, pooled
 
@@ -109,9 +109,9 @@ class LogNormalTimes(Family):
         """Refuse times in another unit. The deadline may differ."""
         check_same_unit(new, mean_log_times(fitted), "the fitted times")
 
-    def oddities(self, data: ResponseData) -> dict[int, str]:
+    def oddities(self, data: ResponseData, estimate: Estimate) -> dict[int, str]:
         """Look at the times as well as at any scores."""
-        return (odd_scores(data) if self.scored else {}) | odd_times(data)
+        return (odd_scores(data, estimate) if self.scored else {}) | odd_times(data, estimate)
 
 
 def _table(polynomial: list[list[Any]]) -> TensorVariable:

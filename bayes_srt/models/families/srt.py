@@ -11,11 +11,11 @@ from pytensor.tensor import TensorVariable
 from bayes_srt.data import ResponseData
 from bayes_srt.data.bins import Cuts, time_bins
 from bayes_srt.models.build import build_model
-from bayes_srt.models.categorical import Binned, first_is_zero
 from bayes_srt.models.factory import Options, choose, factory
+from bayes_srt.models.families.categorical import Binned, first_is_zero
+from bayes_srt.models.families.scoring import scoring_functions
 from bayes_srt.models.family import Linear, Values
 from bayes_srt.models.parameters import common_slope, location, slope
-from bayes_srt.models.scoring import scoring_functions
 
 
 class BinnedSRT(Binned):

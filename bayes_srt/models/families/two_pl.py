@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from bayes_srt.data import ResponseData
 from bayes_srt.models.build import build_model
-from bayes_srt.models.categorical import Categorical
 from bayes_srt.models.factory import Options, factory
+from bayes_srt.models.families.categorical import Categorical
 from bayes_srt.models.family import Linear
 from bayes_srt.models.parameters import location, slope
 
