@@ -26,6 +26,9 @@ class TimeBins:
     cuts: tuple[float, ...]  # shares of the deadline
     late: bool = False
 
+    def __str__(self) -> str:
+        return f"cuts {np.round(self.cuts, 6).tolist()}" + self.late * " and a late score"
+
     @property
     def count(self) -> int:
         """The number of bins before the deadline."""

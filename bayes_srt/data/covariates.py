@@ -12,6 +12,8 @@ from bayes_srt.data.errors import DataError, name_labels, quote
 from bayes_srt.data.labels import number_labels, rows_for, spelling
 
 MAX_COLUMNS = 100
+_MARGIN = 5  # SDs beyond the fitted range, past which a value is a code or in another unit
+_FEW = 5  # numbers as text that may well be the names of groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +27,20 @@ class Coding:
     levels: dict[Hashable, pd.Index | None]
     center: pd.Series  # by column
     scale: NDArray[np.float64]  # by column: the SD of a number, and 1 for a level
+    seen: pd.DataFrame  # the least and the greatest value of each column
 
     def columns(self, table: Any, persons: pd.Index) -> NDArray[np.float64]:
         """Code some persons' covariates, as (person, column)."""
         frame = _expand(_by_person(table, persons, list(self.levels)), self.levels)
+        for (name, (low, high)), margin in zip(
+            self.seen.items(), _MARGIN * self.scale, strict=True
+        ):
+            if (far := ~frame[name].between(low - margin, high + margin)).any():
+                raise DataError(
+                    f"The covariate {name!r} is {frame[name][far].iloc[0]:g} for person "
+                    f"{name_labels(persons[far])}, far from the fitted {low:g} to {high:g}. "
+                    "Check its unit, and any code for missing values."
+                )
         return np.ascontiguousarray(frame - self.center)
 
 
@@ -42,7 +54,7 @@ def learn_coding(table: Any, persons: pd.Index) -> Coding:
         raise DataError(
             f"The covariates make {sum(widths.values()):,} columns, of which {quote(widest)} has "
             f"{widths[widest]:,}; the limit for these persons is {most}. Leave out identifiers, "
-            "merge rare levels, and convert numbers stored as text with pd.to_numeric."
+            "and merge rare levels."
         )
     if constant := list(frame.columns[frame.nunique() < 2]):
         raise DataError(f"The covariate {name_labels(constant)} never varies. Leave it out.")
@@ -56,7 +68,8 @@ def learn_coding(table: Any, persons: pd.Index) -> Coding:
             "cannot be told apart. Leave one of them out."
         )
     numeric = np.repeat([own is None for own in levels.values()], list(widths.values()))
-    return Coding(levels, columns.mean(), np.where(numeric, columns.std(ddof=0), 1.0))
+    scale = np.where(numeric, columns.std(ddof=0), 1.0)
+    return Coding(levels, columns.mean(), scale, columns.agg(["min", "max"]))
 
 
 def _by_person(table: Any, persons: pd.Index, names: list[Hashable] | None = None) -> pd.DataFrame:
@@ -67,7 +80,7 @@ def _by_person(table: Any, persons: pd.Index, names: list[Hashable] | None = Non
     if frame.columns.empty:
         raise DataError("`covariates` has no columns. Give it one per covariate, or leave it out.")
     for name, column in frame.items():
-        blank = column.isna() | column.isin([np.inf, -np.inf]) | (_text(column) == "")
+        blank = column.isna() | column.isin([np.inf, -np.inf]) | _text(column).isin(["", "."])
         if blank.any():
             raise DataError(
                 f"The covariate {quote(name)} is missing or infinite for person "
@@ -86,7 +99,15 @@ def _levels(column: pd.Series) -> pd.Index | None:
         raise DataError(f"The covariate {quote(column.name)} is no plain number. Convert it.")
     if column.dtype.kind in "iuf":
         return None
-    return pd.Index(pd.unique(_spelled(number_labels(column, from_text=False)[1])))
+    levels = _spelled(number_labels(column, from_text=False)[1]).unique()
+    numbers = pd.to_numeric(levels.str.replace(",", "."), errors="coerce").notna()
+    if numbers.sum() > max(_FEW, len(levels) / 2) and column.dtype != "category":
+        raise DataError(
+            f"The covariate {quote(column.name)} holds numbers as text: "
+            f"{name_labels(levels[numbers.argsort(stable=True)])}. "
+            "Convert it with pd.to_numeric, or with .astype('category') if they name groups."
+        )
+    return levels
 
 
 def _spelled(values: Any) -> pd.Index:

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayes_srt.data.errors import DataError, name_labels
+from bayes_srt.data.files import header_key
 
 _WHOLE_NUMBER = r"0|-?[1-9][0-9]{0,17}"
 _WITH_POINT = rf"^({_WHOLE_NUMBER})\.0*$"
@@ -87,18 +88,24 @@ def labelled(table: Any, labels: pd.Index, kind: str, argument: str) -> pd.DataF
         )
     frame = pd.DataFrame(table)
     refuse_repeats(frame.columns, f"`{argument}` column")
-    if kind in frame:
-        frame = frame.set_index(kind)
+    if named := [column for column in frame if header_key(column) == kind]:
+        frame = frame.set_index(named[0])
     index = frame.index
     # Row numbers would pass for labels that count from 1, each off by one.
     numbered = isinstance(index, pd.RangeIndex) and index.name is None and index.start == 0
-    if numbered and "0" not in labels.map(spelling):
+    if numbered and ("0" not in labels.map(spelling) or _lists_labels(frame, labels)):
         raise DataError(
             f"`{argument}` has only row numbers for an index. Index it by the {kind}s' labels "
             f"({name_labels(labels)}) with .set_index(...), or give it a column {kind!r}."
         )
     refuse_repeats(index, f"`{argument}` {kind}")
     return frame
+
+
+def _lists_labels(frame: pd.DataFrame, labels: pd.Index) -> bool:
+    """Say whether a column under some other name looks like the labels."""
+    distinct = (column for _, column in frame.items() if column.is_unique and len(column) > 2)
+    return any(set(labels) <= set(column) for column in distinct)
 
 
 def rows_for(table: Any, labels: pd.Index, kind: str, argument: str) -> pd.DataFrame:

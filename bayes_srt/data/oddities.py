@@ -21,6 +21,7 @@ def odd_scores(data: ResponseData, estimate: Estimate) -> dict[int, str]:
         _reversed(data, data.scores, "scores", lambda chosen: estimate(chosen)["ability"])
         | _always(data, data.scores == 1, "all answers are right")
         | _always(data, data.scores == 0, "all answers are wrong")
+        | _always(data, data.timeout, "all responses are timeouts")
     )
 
 

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 from bayes_srt.data.errors import DataError, name_labels
 from bayes_srt.data.responses import ResponseData
 
-_UNIT_GAP = 20  # no cohort is this much faster or slower, but minutes against seconds are
-_ENOUGH = 5  # equal times to be no accident
+# No cohort is 20 times as fast or slow, as minutes against seconds are. A lone guesser can be.
+_COHORT_GAP, _PERSON_GAP = 20, 300
+_ENOUGH = 5  # persons for a cohort, or equal times to be no accident
 
 
 def positive_times(data: ResponseData) -> NDArray[np.float64]:
@@ -45,7 +46,8 @@ def refuse_constant(data: ResponseData) -> None:
 def check_same_unit(data: ResponseData, expected: NDArray[np.float64], source: str) -> None:
     """Raise an error if the log times are far from those expected by item, where not NaN."""
     gaps = np.log(positive_times(data)) - expected[data.item_index]
-    if abs(gap := pd.Series(gaps).mean()) > np.log(_UNIT_GAP):
+    most = _COHORT_GAP if data.n_persons >= _ENOUGH else _PERSON_GAP
+    if abs(gap := pd.Series(gaps).mean()) > np.log(most):
         raise DataError(
             f"The times are {np.exp(gap):.3g} times what {source} suggest, so the units must "
             "differ. Convert the times; a time intensity is the logarithm of a typical time."

@@ -13,7 +13,6 @@ from bayes_srt.data.errors import PACKAGE, quote
 from bayes_srt.inference.accuracy import TOLERANCE, worst_lattice_error
 from bayes_srt.inference.likelihood import Likelihood
 from bayes_srt.marginal import Lattice
-from bayes_srt.models.family import Family
 
 MAX_RHAT = 1.01
 MIN_ESS = 400
@@ -86,7 +85,7 @@ def diagnose(likelihood: Likelihood, idata: xr.DataTree, cores: int) -> Diagnost
         bulk = array_stats.ess(draws, method="bulk", **axes)
         tail = array_stats.ess(draws, method="tail", prob=(0.05, 0.95), **axes)
 
-    problems = reversed_traits(likelihood.family, posterior)
+    problems = reversed_traits(likelihood, posterior)
     if shape[0] == 1:
         problems.append("Convergence cannot be checked with one chain; sample at least 2.")
     elif not rhat.max() <= MAX_RHAT:
@@ -107,14 +106,16 @@ def diagnose(likelihood: Likelihood, idata: xr.DataTree, cores: int) -> Diagnost
     return Diagnostics(float(rhat.max()), *worst_ess, divergences, lattice_error, tuple(problems))
 
 
-def reversed_traits(family: Family, draws: Mapping[Any, Any]) -> list[str]:
+def reversed_traits(likelihood: Likelihood, draws: Mapping[Any, Any]) -> list[str]:
     """Name the slopes that add up to less than zero in over 1% of some draws."""
-    slopes = [p for p in family.item_parameters if p.scales and p.name in draws]
+    anchored = likelihood.parts.blueprint.anchored  # then the direction is the user's
+    slopes = [p for p in likelihood.family.item_parameters if p.scales and p.name in draws]
     return [
         f"{slope.name} comes out negative on the whole, which reverses its trait. "
         "Give it a prior that favours positive values, such as pm.Normal.dist(0.6, 0.3)."
         for slope in slopes
-        if np.mean(slope.direction(np.asarray(draws[slope.name])) < 0) > 0.01
+        if slope.name not in anchored
+        and np.mean(slope.direction(np.asarray(draws[slope.name])) < 0) > 0.01
     ]
 
 

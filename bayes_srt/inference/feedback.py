@@ -39,10 +39,10 @@ def expected_scores(likelihood: Likelihood) -> Callable[[Sequence[Point], Floats
 
 
 def feedback_table(
-    data: ResponseData, speed: Floats, own: Floats, at_zero: Floats, shares: list[float]
+    data: ResponseData, speed: Floats, scores: Floats, shares: list[float]
 ) -> pd.DataFrame:
     """Tabulate draws (draw, person) of speed, and of the two expected scores."""
-    change = at_zero - own
+    own, change = scores[0], scores[1] - scores[0]
     summary = change.mean(axis=0), change.std(axis=0), np.quantile(change, shares, axis=0)
     columns = {
         "faster_probability": (speed > 0).mean(axis=0),

@@ -10,7 +10,7 @@ from pymc.backends.arviz import find_constants, find_observations
 
 from bayes_srt.arguments import Seed
 from bayes_srt.inference.diagnostics import Diagnostics, diagnose, warn
-from bayes_srt.inference.likelihood import Likelihood, Point, spread
+from bayes_srt.inference.likelihood import Likelihood, Point
 from bayes_srt.inference.parallel import count_cores, serial_blas
 from bayes_srt.inference.persons import check_room, draw_persons
 from bayes_srt.inference.results import Result
@@ -146,12 +146,9 @@ class Fit(Result):
     def _points(self, count: int) -> list[Point]:
         return self._likelihood.points(self.idata["posterior"].to_dataset(), count)
 
-    def _person_draws(
-        self, count: int, rng: np.random.Generator
-    ) -> tuple[list[Point], Floats, Floats]:
-        traits = [self._draws(t).reshape(-1, self.data.n_persons) for t in self._family.traits]
-        kept = spread(len(traits[0]), count)
-        return self._points(count), np.array([t[kept] for t in traits]), traits[-1]
+    def _trait_draws(self) -> Floats:
+        shape = -1, self.data.n_persons
+        return np.array([self._draws(trait).reshape(shape) for trait in self._family.traits])
 
     def _status(self) -> list[str]:
         return [str(self.diagnostics)]

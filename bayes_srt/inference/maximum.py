@@ -59,7 +59,7 @@ def maximize(model: pm.Model, *, cores: int | None = None) -> MaximumLikelihood:
             f"The Potentials {[p.name for p in model.potentials]} could be prior or likelihood. "
             "Maximise a model without them, or use bayes_srt.sample."
         )
-    _refuse_unused_items(likelihood)
+    _refuse_hopeless_items(likelihood)
     with serial_blas():
         if not model.free_RVs:
             values = likelihood.parameters({})
@@ -71,15 +71,21 @@ def maximize(model: pm.Model, *, cores: int | None = None) -> MaximumLikelihood:
         return MaximumLikelihood(likelihood, optimum)
 
 
-def _refuse_unused_items(likelihood: Likelihood) -> None:
+def _refuse_hopeless_items(likelihood: Likelihood) -> None:
     data, model = likelihood.data, likelihood.model
-    unused = data.items[data.responses_per_item == 0]
     free_dims = [model.named_vars_to_dims.get(v.name) or ("",) for v in model.free_RVs]
-    free = {label for dim, *_ in free_dims if dim.endswith("item") for label in model.coords[dim]}
-    if len(unused := unused[unused.isin(free)]):
+    free = data.items.isin(
+        {label for dim, *_ in free_dims if dim.endswith("item") for label in model.coords[dim]}
+    )
+    if len(unused := data.items[free & (data.responses_per_item == 0)]):
         raise DataError(
             f"These items have no responses, and so no estimates: {name_labels(unused)}. "
             "Leave them out with data.select(items=data.responses_per_item > 0)."
+        )
+    if len(spiked := data.items[free & likelihood.family.spiked_items(data)]):
+        raise DataError(
+            f"Item {name_labels(spiked)} has only timeouts or only times of zero, so its density "
+            "has no maximum. Leave it out with data.select(items=...), or use bayes_srt.sample."
         )
 
 
@@ -123,7 +129,7 @@ def _search(likelihood: Likelihood, density: Density, cores: int) -> Optimum:
         moved = density.constrain(expand(x))
         return {n: moved[n] for n in density.names_in_likelihood} | likelihood.parameters(moved)
 
-    errors = _standard_errors(estimates, replace(peak, x=x))
+    errors = _standard_errors(estimates, replace(peak, x=x), start[free])
     names = density.names_in_likelihood
     return Optimum(point, lattice, len(x), converged, names, estimates(x), errors)
 
@@ -142,7 +148,7 @@ def _find_maximum(objective: Objective, start: Floats, cores: int) -> tuple[Peak
 
 
 def _standard_errors(
-    estimates: Callable[[Floats], dict[str, Floats]], peak: Peak
+    estimates: Callable[[Floats], dict[str, Floats]], peak: Peak, inside: Floats
 ) -> dict[str, Floats]:
     """Apply the delta method. A value that moves along a flat direction gets infinity."""
     flat, step = peak.curvature < _FLAT, 1e-4
@@ -150,9 +156,11 @@ def _standard_errors(
     adrift = np.linalg.norm(peak.axes[:, flat], axis=1) > 0.05
     center = estimates(peak.x)
     moved = [estimates(x) for x in peak.x + step * np.eye(len(peak.x))]
+    # At a bound nothing moves any more, so see at a point inside what depends on what.
+    before, after = estimates(inside), estimates(inside + adrift * np.sqrt(2 + np.arange(len(sd))))
     errors = {}
     for name, value in center.items():
         jacobian = np.stack([other[name] - value for other in moved], axis=-1) / step
         se = np.linalg.norm(jacobian @ (peak.axes * sd), axis=-1)
-        errors[name] = np.where((jacobian[..., adrift] != 0).any(axis=-1), np.inf, se)
+        errors[name] = np.where(before[name] != after[name], np.inf, se)
     return errors

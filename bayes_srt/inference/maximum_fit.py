@@ -9,8 +9,6 @@ from bayes_srt.data.errors import first_few, quote
 from bayes_srt.inference.columns import normal_quantiles
 from bayes_srt.inference.diagnostics import reversed_traits, warn
 from bayes_srt.inference.likelihood import Likelihood, Point
-from bayes_srt.inference.parallel import count_cores
-from bayes_srt.inference.persons import draw_persons
 from bayes_srt.inference.results import NAMED, Result, name_items
 from bayes_srt.marginal.lattice import Floats, Lattice
 
@@ -100,25 +98,19 @@ class MaximumLikelihood(Result):
     def _points(self, count: int) -> list[Point]:
         return [self._optimum.point]
 
-    def _person_draws(
-        self, count: int, rng: np.random.Generator
-    ) -> tuple[list[Point], Floats, Floats]:
-        points = self._points(1) * count
-        traits = draw_persons(self._likelihood, points, rng, count_cores(None))
-        return points, traits, traits[-1]
-
     def _item_notes(self) -> list[str]:
         return name_items(self.odd_items.drop(self.unbounded_items, errors="ignore"))
 
     def _problems(self) -> list[str]:
         problems = [] if self.converged else ["The search did not converge; use bayes_srt.sample."]
-        problems += reversed_traits(self._family, self.parameters)
+        determined = {n: np.where(np.isinf(se), 0, v) for n, (v, se) in self._estimates.items()}
+        problems += reversed_traits(self._likelihood, determined)
         adrift = [n for n in self._general_names() if np.isinf(self._moments(n)[1]).any()]
         items = [f"item {quote(i)} ({self._cause(i)})" for i in self.unbounded_items[:NAMED]]
         named = first_few(adrift + items, len(adrift) + len(self.unbounded_items), NAMED)
         if adrift or items:
             problems.append(
-                f"The likelihood has no interior maximum for {named}. "
+                f"The likelihood has no interior maximum, or a very flat one, for {named}. "
                 "The log-likelihood is the supremum; the estimates with an infinite SE are only "
                 "where the search stopped. bayes_srt.sample gives finite ones."
             )
@@ -137,7 +129,7 @@ class MaximumLikelihood(Result):
         adrift = [name for name in row.index if np.isinf(row.get(f"{name}_se", 0))]
         if zero := [name for name in adrift if "slope" in name and abs(row[name]) < 0.01]:
             return f"{zero[0]} runs to 0: no effect, or a reversed one"
-        return f"{adrift[0]} is not determined"
+        return f"the data hardly determine its {' and '.join(adrift)}"
 
     def _status(self) -> list[str]:
         figures = (

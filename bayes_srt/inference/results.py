@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from functools import cached_property
 from html import escape
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,16 @@ from bayes_srt.inference.cavity import without_own
 from bayes_srt.inference.columns import described, tail_shares
 from bayes_srt.inference.diagnostics import ItemWarning, warn
 from bayes_srt.inference.feedback import expected_scores, feedback_table
-from bayes_srt.inference.likelihood import Likelihood, Point
+from bayes_srt.inference.likelihood import Likelihood, Point, spread
 from bayes_srt.inference.parallel import count_cores, serial_blas
+from bayes_srt.inference.persons import draw_persons
 from bayes_srt.inference.scoring import likelihood_of_new, score_table
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.anchors import column_names
 
 NAMED = 10  # items in a message
+_LISTED = 100  # values of a variable that `summary` still shows
+_FOR_PROBABILITIES = 4000  # new draws of each person
 
 
 def name_items(reasons: pd.Series) -> list[str]:
@@ -64,11 +68,9 @@ class Result(ABC):
     def _points(self, count: int) -> list[Point]:
         """Return up to ``count`` draws of the free variables, or their one estimate."""
 
-    @abstractmethod
-    def _person_draws(
-        self, count: int, rng: np.random.Generator
-    ) -> tuple[list[Point], Floats, Floats]:
-        """Return some points, their traits (trait, point, person), and all draws of the last."""
+    def _trait_draws(self) -> Floats | None:
+        """Return any draws (trait, point, person) that go with all of the points."""
+        return None
 
     @abstractmethod
     def _status(self) -> list[str]:
@@ -133,9 +135,11 @@ class Result(ABC):
             for k, column in enumerate(own):
                 estimate, error, limits = (v if column == name else v[..., k] for v in whole)
                 columns |= described(column, estimate, error, limits, self._error_name)
-        return pd.DataFrame(columns, self.data.items).assign(
-            n_responses=self.data.responses_per_item
+        table = pd.DataFrame(
+            columns | {"n_responses": self.data.responses_per_item}, self.data.items
         )
+        table.attrs = {"calibration": self._family.calibration(self.data)}  # checked by `fixed`
+        return table
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
         """Tabulate the parameters that belong to no single item or person, such as ρ or an effect.
@@ -154,19 +158,25 @@ class Result(ABC):
         labels, rows = [], []
         for name in self._general_names():
             estimate, error, limits = self._describe(name, prob)
-            by_covariate = [f"{name}[{label}]" for label in self.model.coords.get("covariate", ())]
-            labels += by_covariate if np.ndim(estimate) else [name]
+            labels += self._elements(name, np.shape(estimate))
             rows += np.reshape([estimate, error, *limits], (4, -1)).T.tolist()
         columns = ["estimate", self._error_name, "lower", "upper"]
         return pd.DataFrame(np.reshape(rows, (-1, 4)), pd.Index(labels, name="parameter"), columns)
 
     def _general_names(self) -> list[str]:
+        """List the estimated variables that go neither by item nor by person."""
         dims = self.model.named_vars_to_dims
         return [
             name
             for name in self._estimated()
-            if self.model[name].ndim == 0 or tuple(dims.get(name, ())) == ("covariate",)
+            if not any(str(dim).endswith(("item", "person")) for dim in dims.get(name, ()))
+            and np.size(self._moments(name)[0]) <= _LISTED
         ]
+
+    def _elements(self, name: str, shape: tuple[int, ...]) -> list[str]:
+        dims = self.model.named_vars_to_dims.get(name) or [None] * len(shape)
+        axes = [self.model.coords.get(dim) or range(n) for dim, n in zip(dims, shape, strict=True)]
+        return [f"{name}[{', '.join(map(str, at))}]" if at else name for at in product(*axes)]
 
     def score(
         self,
@@ -203,6 +213,12 @@ class Result(ABC):
         DataFrame
             The columns of `persons`, and ``log_likelihood``: the log of the probability or
             density of the person's responses, with traits and draws averaged out.
+
+        Raises
+        ------
+        DataError
+            For an unknown item or level, another deadline or unit of time, or a covariate
+            far outside the fitted range.
         """
         shares, cores = tail_shares(prob), count_cores(cores)
         likelihood = likelihood_of_new(self.model, data, covariates)
@@ -213,7 +229,13 @@ class Result(ABC):
             )
 
     def feedback(
-        self, prob: float = 0.95, *, draws: int = 400, random_seed: Seed = None
+        self,
+        data: ResponseData | None = None,
+        *,
+        covariates: pd.DataFrame | pd.Series | None = None,
+        prob: float = 0.95,
+        draws: int = 1000,
+        random_seed: Seed = None,
     ) -> pd.DataFrame:
         """Tabulate how each person's speed bears on their SRT score, in a 2D SRT model.
 
@@ -222,12 +244,14 @@ class Result(ABC):
 
         Parameters
         ----------
+        data, covariates : optional
+            New persons, as for `score`. By default, the fitted ones.
         prob : float
             The probability inside the equal-tailed interval.
         draws : int
             Over how many draws the scores are averaged.
         random_seed : int or numpy.random.Generator, optional
-            For maximum likelihood, which has no draws of the persons yet.
+            For persons who have no draws yet: new ones, and those of maximum likelihood.
 
         Returns
         -------
@@ -236,11 +260,20 @@ class Result(ABC):
             items that they answered; ``score_change`` if their speed were 0, with its ``_sd``,
             ``_lower`` and ``_upper``; and ``n_responses``.
         """
-        shares, scores_at = tail_shares(prob), expected_scores(self._likelihood)
-        count, rng = check_count("draws", draws, least=10), np.random.default_rng(random_seed)
-        points, traits, speed = self._person_draws(count, rng)
-        own, at_zero = scores_at(points, traits)
-        return feedback_table(self.data, speed, own, at_zero, shares)
+        shares, count = tail_shares(prob), check_count("draws", draws, least=10)
+        own = data is None and covariates is None
+        likelihood = self._likelihood if own else likelihood_of_new(self.model, data, covariates)
+        scores_at, traits = expected_scores(likelihood), self._trait_draws() if own else None
+        if traits is None:
+            points = self._points(n := max(count, _FOR_PROBABILITIES))
+            points *= n // len(points)
+            rng = np.random.default_rng(random_seed)
+            traits = draw_persons(likelihood, points, rng, count_cores(None))
+        else:
+            points = self._points(traits.shape[1])
+        kept = spread(len(points), count)
+        scores = scores_at([points[k] for k in kept], traits[:, kept])
+        return feedback_table(likelihood.data, traits[-1], scores, shares)
 
     def reliability(self) -> pd.Series:
         """Compute the EAP reliability of each trait, over the persons with responses.

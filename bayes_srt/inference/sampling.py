@@ -110,7 +110,7 @@ def sample(
                 logger.warning("Sampling again on a finer lattice.")
             elif retries and not (
                 diagnostics.converged
-                or reversed_traits(likelihood.family, idata["posterior"].to_dataset())
+                or reversed_traits(likelihood, idata["posterior"].to_dataset())
             ):
                 retries -= 1
                 plan = _more_careful(plan, diagnostics, x)

@@ -14,14 +14,14 @@ from bayes_srt.inference.columns import described, normal_quantiles
 from bayes_srt.inference.likelihood import Likelihood, Point
 from bayes_srt.inference.parallel import thread_map
 from bayes_srt.inference.peak import ROUGH
-from bayes_srt.inference.persons import draw_persons
+from bayes_srt.inference.persons import check_room, draw_persons
 from bayes_srt.marginal.lattice import Floats, Lattice
 from bayes_srt.models.responses import parts_of
 
 _CHUNK = 50  # points whose results are held at once
 
 
-def likelihood_of_new(model: pm.Model, data: ResponseData, covariates: Any) -> Likelihood:
+def likelihood_of_new(model: pm.Model, data: Any, covariates: Any) -> Likelihood:
     """Check new data against a model, and return their likelihood under it."""
     parts = parts_of(model)
     blueprint, coding = parts.blueprint, parts.blueprint.population.coding
@@ -69,10 +69,11 @@ def score_table(
 ) -> pd.DataFrame:
     """Tabulate the persons over some posterior draws, or at one estimate."""
     if len(points) > 1:
-        ends = np.quantile(draw_persons(likelihood, points, rng, cores), shares, axis=1)
+        check_room(likelihood, len(points))
         log_likelihood, mean, sd = _mix_moments(likelihood, points, cores)
+        ends = np.quantile(draw_persons(likelihood, points, rng, cores), shares, axis=1)
     else:
-        log_likelihood, mean, sd = likelihood(points[0]).moments(Lattice())
+        log_likelihood, mean, sd = _moments(likelihood, points[0], Lattice())
         ends = normal_quantiles(mean.T, sd.T, shares)
     columns: dict[str, Floats] = {}
     for k, trait in enumerate(likelihood.family.traits):
@@ -82,6 +83,19 @@ def score_table(
     )
 
 
+def _moments(
+    likelihood: Likelihood, point: Point, lattice: Lattice
+) -> tuple[Floats, Floats, Floats]:
+    with np.errstate(invalid="ignore"):
+        moments = likelihood(point).moments(lattice)
+    if not np.isfinite(moments[0]).all():
+        raise DataError(
+            "A new person lies some hundred SDs from the fitted population, too far to be "
+            "scored. Check the times and covariates for codes and other units."
+        )
+    return moments
+
+
 def _mix_moments(
     likelihood: Likelihood, points: Sequence[Point], cores: int
 ) -> tuple[Floats, Floats, Floats]:
@@ -89,7 +103,7 @@ def _mix_moments(
     log_sum, first, second = np.array(-np.inf), np.array(0.0), np.array(0.0)
     for start in range(0, len(points), _CHUNK):
         chunk = points[start : start + _CHUNK]
-        for own, mean, sd in thread_map(lambda p: likelihood(p).moments(ROUGH), chunk, cores):
+        for own, mean, sd in thread_map(lambda p: _moments(likelihood, p, ROUGH), chunk, cores):
             log_sum = np.logaddexp(log_sum, own)
             first, second = first + mean, second + mean**2 + sd**2
     n = len(points)

@@ -261,7 +261,8 @@ def integrate(
     Returns
     -------
     log_integral : (person,)
-        -inf if an input is not finite, a loading is in the hundreds, or q is too large.
+        -inf if an input is not finite, a loading is in the hundreds, q is too large,
+        or some mass lies beyond `LAST_REACH`.
     mean : (person, axis)
         The posterior mean of z, which is the gradient of log I_p in T_p.
     square : (person, axis, axis)
@@ -304,6 +305,9 @@ def integrate(
             room *= 4
         elif outcome == AT_BORDER and reach < LAST_REACH:
             reach *= 2
+        elif outcome == AT_BORDER:
+            log_sum[:] = -np.inf
+            return log_sum, mean, square, gradient
         else:
             break
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayes_srt.data import DataError
+from bayes_srt.data import DataError, ResponseData
 from bayes_srt.data.errors import name_labels, quote
-from bayes_srt.data.labels import labelled, locate, refuse_repeats
+from bayes_srt.data.labels import labelled, locate, refuse_repeats, spelling
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.family import Family
 from bayes_srt.models.parameters import Parameter
@@ -32,10 +32,12 @@ def column_names(family: Family, parameter: Parameter) -> list[str]:
     return [f"{parameter.name}_{label}" for label in family.coords[parameter.dims[1]]]
 
 
-def read_anchors(family: Family, table: Any, items: pd.Index) -> Anchors:
+def read_anchors(family: Family, table: Any, data: ResponseData) -> Anchors:
     """Check a table of known values against a family and the data's items."""
     if table is None:
         return Anchors({})
+    _check_calibration(family, table, data)
+    items = data.items
     frame = _by_item(family, table, items)
     if family.has_difficulty:
         rewritten = -frame["ability_slope"] * frame["difficulty"]
@@ -46,7 +48,11 @@ def read_anchors(family: Family, table: Any, items: pd.Index) -> Anchors:
     for parameter in family.item_parameters:
         values = frame[column_names(family, parameter)]
         some, (low, high) = values.notna().any(axis=1), parameter.bounds
-        _refuse(items, some & values.isna().any(axis=1), f"lacks part of {list(values)}")
+        _refuse(
+            items,
+            some & values.isna().any(axis=1),
+            f"lacks part of {list(values)}, as if for other bins",
+        )
         bad = ((values <= low) | (values >= high)).any(axis=1)
         _refuse(items, bad, f"needs {parameter.name} between {low} and {high}")
         if some.any():
@@ -67,6 +73,25 @@ def read_anchors(family: Family, table: Any, items: pd.Index) -> Anchors:
             lacking = values.notna().all(axis=1) > with_slope
             _refuse(items, lacking, _needs(parameter.name, name))
     return Anchors(known, frozenset(located), frozenset(scaled))
+
+
+def _check_calibration(family: Family, table: Any, data: ResponseData) -> None:
+    """Refuse a table from `items()` whose values meant something else."""
+    if (theirs := getattr(table, "attrs", {}).get("calibration")) is None:
+        return
+    ours, remedy = family.calibration(data), "To use them anyway, call .attrs.clear() on the table."
+    if theirs["model"] != ours["model"]:
+        raise DataError(
+            f"The values in `fixed` hold for {theirs['model']}, and this is {ours['model']}. "
+            + remedy
+        )
+    for item in map(spelling, labelled(table, data.items, "item", "fixed").index):
+        before, now = theirs["deadline"].get(item), ours["deadline"].get(item)
+        if before and now and not np.isclose(before, now, atol=0):
+            raise DataError(
+                f"The values in `fixed` hold for a deadline of {before:g} on item {item}, and "
+                f"this data has {now:g}. {remedy}"
+            )
 
 
 def _needs(name: str, slope: str = "ability_slope") -> str:

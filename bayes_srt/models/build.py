@@ -39,13 +39,14 @@ def build_model(
     coding = None if covariates is None else learn_coding(covariates, data.persons)
     columns = coding.columns(covariates, data.persons) if coding else None
     layout, observed = lay_out(family, data, columns)
-    anchors = read_anchors(family, fixed, data.items)
+    anchors = read_anchors(family, fixed, data)
     family.check(data, anchors.known)
     population = population_of(family, coding, anchors.located, anchors.scaled)
     parameters = [*family.item_parameters, *population.parameters]
-    check_names(priors, parameters, family.traits if explicit else ())
-    own_traits = any(trait in priors for trait in family.traits)
-    blueprint = Blueprint(family, population, data, explicit, own_traits)
+    check_names(priors, parameters, family.traits)
+    if (own_traits := any(trait in priors for trait in family.traits)) and not explicit:
+        raise ValueError("A prior for the persons needs persons='explicit'.")
+    blueprint = Blueprint(family, population, data, explicit, own_traits, tuple(anchors.known))
 
     coords: dict[str, Any] = {"person": data.persons, "item": data.items, **family.coords}
     coords["slot"] = np.arange(layout.item.shape[1])

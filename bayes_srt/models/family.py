@@ -12,6 +12,7 @@ from pytensor.tensor import TensorVariable
 
 from bayes_srt.data import DataError, ResponseData
 from bayes_srt.data.errors import name_labels
+from bayes_srt.data.labels import spelling
 from bayes_srt.data.oddities import Estimate, odd_scores
 from bayes_srt.marginal import Form
 from bayes_srt.marginal.lattice import Floats
@@ -56,6 +57,8 @@ class Family(ABC):
     equation
         It takes the item parameters by name. Each subclass says what it returns.
     variant
+    settings
+        Any other options that change what the item parameters mean, as text to follow the name.
     coords
         The labels of the parameters' dimensions other than "item".
     measures
@@ -69,6 +72,7 @@ class Family(ABC):
     item_parameters: Sequence[Parameter]
     equation: Callable[..., Any]
     variant: str | None = None
+    settings: str = ""
     coords: Mapping[str, Any] = field(default_factory=dict)
     measures: tuple[str, ...] = ()
     spreads: Sequence[Parameter] = ()
@@ -118,6 +122,11 @@ class Family(ABC):
     def check(self, data: ResponseData, known: Mapping[str, Floats]) -> None:  # noqa: B027
         """Object to data that cannot be fitted, given the values of any fixed items."""
 
+    def calibration(self, data: ResponseData) -> dict[str, Any]:
+        """Say under what the item parameters hold, in a form that JSON can keep."""
+        deadline = dict(zip(map(spelling, data.items), data.limits.tolist(), strict=True))
+        return {"model": self.name + self.settings, "deadline": deadline}
+
     def check_new(self, fitted: ResponseData, new: ResponseData) -> None:
         """Refuse new data, with the fitted items, for which the estimates do not hold."""
         if len(differ := fitted.items[~np.isclose(fitted.limits, new.limits, atol=0)]):
@@ -129,6 +138,10 @@ class Family(ABC):
     def oddities(self, data: ResponseData, estimate: Estimate) -> dict[int, str]:
         """Say by position which items measure nothing, or the reverse of the others."""
         return odd_scores(data, estimate)
+
+    def spiked_items(self, data: ResponseData) -> NDArray[np.bool_]:
+        """Find the items whose likelihood has no upper bound."""
+        return np.zeros(data.n_items, bool)
 
     def empty_outcomes(self, data: ResponseData) -> list[int]:
         """List the scores that have a parameter of their own, and that nobody got."""

@@ -31,7 +31,7 @@ class Parameter:
     locates
         The traits whose origin is set by fixing it, along with their slopes.
     unit
-        Its natural size, where that depends on the data. Samplers move in this unit.
+        It returns the natural size, where that depends on the data. Samplers move in this unit.
     """
 
     name: str
@@ -43,7 +43,7 @@ class Parameter:
     scales: str | None = None
     towards: Any = 1.0
     locates: tuple[str, ...] = ()
-    unit: Any = None
+    unit: Callable[[], Any] | None = None
 
     def direction(self, values: Any) -> Any:
         """Add up slopes, behind any leading axes: below zero, their trait is reversed."""
@@ -52,6 +52,15 @@ class Parameter:
 
 POSITIVE = (0, np.inf)
 _LOG_SLOPE = (-0.5, 1.0)
+
+
+def from_data(name: str, value: Any, dims: str | None = None) -> Any:
+    """Put a number that a prior takes from the data into the model on the context stack, once.
+
+    As `pm.Data` it is recorded with the draws, and other values compile nothing anew.
+    """
+    model = pm.modelcontext(None)
+    return model[name] if name in model.named_vars else pm.Data(name, value, dims=dims)
 
 
 def location(name: str, *traits: str, by: tuple[str, ...] = ()) -> Parameter:

@@ -2,17 +2,17 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pymc as pm
-import pytensor
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
 from bayes_srt.data.covariates import Coding
 from bayes_srt.marginal import Normal
 from bayes_srt.models.family import Family, Values
-from bayes_srt.models.parameters import POSITIVE, Parameter
+from bayes_srt.models.parameters import POSITIVE, Parameter, from_data
 
 _RHO = Parameter("rho", (), lambda: pm.Uniform.dist(-1, 1), bounds=(-1, 1))
 
@@ -65,9 +65,9 @@ def population_of(
             parameters.append(own.get(name, usual))
     if coding is not None:
         # An effect of about one unit of the trait, per level or per SD of a number.
-        unit = pytensor.shared(1 / coding.scale, name="effect_unit")
+        unit = partial(from_data, "effect_unit", 1 / coding.scale, "covariate")
         parameters += [
-            Parameter(f"{t}_effect", ("covariate",), lambda: pm.Normal.dist(0, unit), unit=unit)
+            Parameter(f"{t}_effect", ("covariate",), lambda: pm.Normal.dist(0, unit()), unit=unit)
             for t in family.traits
         ]
     return Population(family.traits, parameters, coding)

@@ -101,7 +101,7 @@ def _register(parameter: Parameter, prior: Any) -> TensorVariable:
     resized = change_dist_size(prior, shape[: len(shape) - prior.owner.op.ndim_supp])
     options = {}
     if parameter.unit is not None and _default_transform(resized.owner.op, resized) is None:
-        options["default_transform"] = _InUnits(parameter.unit)
+        options["default_transform"] = _InUnits(parameter.unit())
     return model.register_rv(resized, parameter.name, dims=parameter.dims or None, **options)
 
 

@@ -30,6 +30,7 @@ class Blueprint:
     data: ResponseData
     explicit: bool  # then its values include the `traits`, as (person, trait)
     own_traits: bool = False  # whether the user gave those a prior other than the population
+    anchored: tuple[str, ...] = ()  # the parameters that are fixed for some items
 
     @property
     def parameters(self) -> list[Parameter]:

@@ -22,7 +22,11 @@ def read_truth(
         given["intercept"] = given.pop("difficulty")
     names = [parameter.name for parameter in blueprint.parameters]
     if set(given) != set(names):
-        raise ValueError(f"{family.title} takes the parameters {names}; got {list(given)}.")
+        unused = coding is None and any(str(name).endswith("_effect") for name in given)
+        raise ValueError(
+            f"{family.title} takes the parameters {names}; got {list(given)}."
+            + unused * " Effects need `covariates`."
+        )
 
     by_item = [
         given[p.name]

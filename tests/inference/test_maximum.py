@@ -83,7 +83,7 @@ def test_against_mirt(dataset, name):
             np.testing.assert_allclose(ours[f"{COLUMNS[parameter]}_se"], theirs["se"], rtol=0.02)
 
 
-@pytest.mark.filterwarnings("ignore:.*no interior maximum for item (3|15) ")
+@pytest.mark.filterwarnings("ignore:.*no interior maximum.* for item (3|15) ")
 def test_the_continuous_models_on_chess():
     one, two = (
         bs.maximize(f(chess())) for f in (bs.models.continuous_srt, bs.models.continuous_srt_2d)
@@ -100,6 +100,28 @@ def test_lognormal_against_its_closed_form():
     np.testing.assert_allclose(beta, y.mean(axis=0), atol=1e-5)
     normal = multivariate_normal(beta, sigma**2 + np.diag(alpha**-2))
     assert ml.log_likelihood == pytest.approx(normal.logpdf(y).sum() - y.sum(), abs=1e-5)
+
+
+def test_a_correlation_on_its_bound_has_no_finite_error():
+    right = CASES["two_pl"].simulate(300)[0].correct.reshape(300, -1)
+    with pytest.warns(bs.ConvergenceWarning, match="for rho"):  # right exactly when fast
+        ml = bs.maximize(bs.models.hierarchical(from_scores(1 + 2 * right)))
+    assert ml.rho == pytest.approx(1, abs=1e-3)
+    assert np.isinf(ml.summary().loc["rho", "se"])
+
+
+def test_an_unbounded_density_is_refused():
+    frame = CASES["continuous_srt_2d"].simulate(50)[0].to_frame()
+    frame.loc[frame["item"] == 3, "rt"] = 30
+    with pytest.raises(bs.DataError, match="Item 3 has only timeouts"):
+        bs.maximize(bs.models.continuous_srt_2d(bs.read_responses(frame, deadline=30)))
+
+
+def test_an_empty_score_does_not_reverse_the_nominal_model():
+    frame = CASES["lognormal_hierarchical"].simulate(200)[0].to_frame()
+    with pytest.warns(bs.ConvergenceWarning, match="nobody has score") as caught:
+        bs.maximize(bs.models.nominal(bs.read_responses(frame, deadline=100)))
+    assert "reverses" not in str(caught[0].message)
 
 
 def test_explicit_persons_are_refused():

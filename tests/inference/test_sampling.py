@@ -1,5 +1,6 @@
 import sys
 import threading
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import xarray as xr
 import bayes_srt as bs
 from bayes_srt.inference import compiled, sampling
 from bayes_srt.inference.density import Density
+from bayes_srt.inference.peak import ROUGH, climb
 from bayes_srt.marginal import Lattice
 from tests.cases import CASES
 from tests.support import assert_clean, sample, simulated
@@ -24,6 +26,15 @@ def test_no_speed_dimension():
     fit = sample(bs.models.srt_2d(simulated(1000, 20, speed_slope=0)))
     assert_clean(fit)
     assert fit.items()["speed_slope"].max() < 0.25
+
+
+def test_the_default_prior_suits_a_generous_deadline():
+    case = CASES["continuous_srt_2d"]
+    truth = {"speed_intercept": np.linspace(20, 40, 8), "speed_slope": 4, "ability_slope": 6}
+    model = case.model(case.simulate(300, truth)[0])
+    density = Density(model)
+    mode = density.constrain(climb(partial(density, lattice=ROUGH), density.start, 1e-2))
+    np.testing.assert_allclose(mode["speed_intercept"], truth["speed_intercept"], rtol=0.25)
 
 
 def test_intervals_cover_the_true_persons():
@@ -77,11 +88,11 @@ def test_a_model_that_the_user_has_changed():
 
     model = bs.models.srt_2d(simulated(200, 6), priors={"intercept": pooled, "rho": 0.25}).copy()
     with model:
-        pm.Deterministic("doubled", 2 * model["level"])
+        pm.Deterministic("multiples", np.array([2, 3]) * model["level"])
     fit = sample(model)
     assert_clean(fit)
     estimate = fit.summary()["estimate"]
-    assert estimate["doubled"] == pytest.approx(2 * estimate["level"])
+    assert estimate["multiples[1]"] == pytest.approx(3 * estimate["level"])
     assert fit.rho == 0.25
 
 

@@ -79,6 +79,8 @@ def test_data_that_the_fit_cannot_score(fit):
     ml = bs.maximize(bs.models.lognormal(data))
     with pytest.raises(bs.DataError, match="1e.03 times.*units must differ"):
         ml.score(bs.read_responses(data.to_frame().eval("rt = rt * 1000"), correct=None))
+    guesser = bs.ResponseData.from_arrays(rt=[[0.3]])
+    assert ml.score(guesser)["speed"].item() > 1
     with pytest.raises(ValueError, match="srt_2d or continuous_srt_2d"):
         ml.feedback()
 
@@ -140,6 +142,8 @@ def test_feedback_against_brute_force(name):
 def test_feedback_of_a_posterior_pairs_each_draw_of_the_items_with_its_persons(fit):
     feedback = fit.feedback(draws=4000)
     assert feedback["faster_probability"].equals(fit.probability("speed", above=0))
+    anew = fit.feedback(fit.data.select(persons=["p7", "p3"]), draws=4000, random_seed=0)
+    pd.testing.assert_frame_equal(anew.iloc[:, :4], feedback.loc[anew.index].iloc[:, :4], atol=0.06)
     posterior = fit.idata.posterior.to_dataset().sel(person="p3")
     ability, total = posterior["ability"].values, 0
     for item in fit.data.select(persons="p3").to_frame()["item"]:

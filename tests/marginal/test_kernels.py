@@ -164,6 +164,12 @@ def test_value_and_gradient_share_one_pass():
         function(problem.statistic[:5])
 
 
+def test_mass_beyond_reach_is_not_cut_off_in_silence():
+    problem = random_problem(1)
+    problem.statistic[0], problem.curvature[0] = 200, 0
+    assert run(problem)[0][0] == -np.inf
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 @pytest.mark.parametrize("field", ["terms", "curvature"])
 def test_parameters_that_are_not_finite_have_no_likelihood(field, bad):

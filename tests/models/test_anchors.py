@@ -21,6 +21,12 @@ def test_a_stronger_cohort_is_recovered_as_such(name, anchors):
     model = case.model(data, fixed=known)
     fit, ml = sample(model), bs.maximize(model)
     assert_clean(fit)
+    options = {"progressbar": False, "compile_kwargs": {"mode": "FAST_COMPILE"}}
+    replicated = pm.sample_posterior_predictive(
+        fit.idata.isel(draw=[0], chain=[0]), model, **options
+    )
+    observed = float(fit.idata.observed_data["responses"].mean())
+    assert replicated.posterior_predictive["responses"].mean() == pytest.approx(observed, rel=0.05)
     assert ml.n_parameters == 5 + (8 - len(known)) * known.shape[1]
     for result, error in (fit, "sd"), (ml, "se"):
         summary, items = result.summary().loc[list(COHORT)], result.items()
@@ -43,6 +49,19 @@ def test_the_items_of_a_fit_anchor_the_same_data_at_zero_and_one():
         anchored = bs.maximize(case.model(data, fixed=table))
         np.testing.assert_allclose(anchored.summary()["estimate"], [0, 1], atol=1e-3)
         assert anchored.log_likelihood == pytest.approx(free.log_likelihood, abs=1e-4)
+
+
+def test_the_items_of_a_fit_are_refused_where_they_would_mean_something_else():
+    data = CASES["srt_2d"].simulate(500)[0]
+    anchors = bs.maximize(bs.models.srt_2d(data)).items().loc[[2, 3]]
+    with pytest.raises(bs.DataError, match=r"hold for srt_2d with cuts \[0.5\].*cuts \[0.3\]"):
+        bs.models.srt_2d(data, cuts=[0.3], fixed=anchors)
+    longer = bs.read_responses(data.to_frame(), deadline=30)
+    with pytest.raises(bs.DataError, match="deadline of 20 on item 2.*has 30"):
+        bs.models.srt_2d(longer, fixed=anchors)
+    assert "ability_mean" in bs.models.srt_2d(longer, fixed=anchors.loc[[3]])
+    accuracy = bs.maximize(bs.models.two_pl(data)).items()
+    assert "ability_mean" in bs.models.lognormal_hierarchical(longer, fixed=accuracy)
 
 
 def test_slopes_alone_free_the_sd_but_not_the_mean():

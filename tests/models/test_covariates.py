@@ -46,8 +46,8 @@ def test_effects_are_recovered_whatever_their_scale_or_the_order_of_the_table(da
     assert ml.n_parameters == 5 * 8 + 1 + 4
     assert fit.probability("ability_effect", above=0)["group=treated"] == 1
 
-    with pytest.raises(ValueError, match="other data.*covariates"):
-        bs.Fit(CASE.model(data, covariates=table(1500).eval("income = income / 2")), fit.idata)
+    with pytest.raises(ValueError, match="other data"):
+        bs.Fit(CASE.model(data, covariates=table(1500)[::-1].set_axis(data.persons)), fit.idata)
 
     # One group alone is scored on the fitted scale, and is not centred anew.
     treated = table(1500).query("group == 'treated'")
@@ -57,6 +57,8 @@ def test_effects_are_recovered_whatever_their_scale_or_the_order_of_the_table(da
         ml.score(data)
     with pytest.raises(bs.DataError, match="level 'other'"):
         ml.score(data, covariates=table(1500).assign(group="other"))
+    with pytest.raises(bs.DataError, match="'income' is 1e.07 for person 'p0'.*far from"):
+        ml.score(data, covariates=table(1500).assign(income=1e7))
     with pytest.raises(bs.DataError, match="lacks 'income'"):
         ml.score(data, covariates=table(1500)["group"])
 
@@ -64,7 +66,7 @@ def test_effects_are_recovered_whatever_their_scale_or_the_order_of_the_table(da
 def test_levels_and_labels_as_users_keep_them():
     frame = pd.DataFrame(
         {
-            "person": [str(k) for k in range(12)],
+            " Person": [str(k) for k in range(12)],
             "grade": ["g10", "g9 ", "g9"] * 4,
             "dose": pd.Categorical(["low"] * 6 + ["high"] * 6, ["none", "low", "high"]),
             "flag": [True, False] * 6,
@@ -73,6 +75,12 @@ def test_levels_and_labels_as_users_keep_them():
     coding = learn_coding(frame, pd.RangeIndex(12))
     assert list(coding.center.index) == ["grade=g10", "dose=high", "flag=True"]
     np.testing.assert_allclose(coding.columns(frame, pd.Index([7])), [[-1 / 3, 0.5, -0.5]])
+
+
+def test_row_numbers_do_not_pass_for_labels_that_a_column_holds():
+    frame = pd.DataFrame({"subject": [2, 0, 3, 1], "age": [7, 9, 8, 8]})
+    with pytest.raises(bs.DataError, match="only row numbers"):
+        learn_coding(frame, pd.RangeIndex(4))
 
 
 @pytest.mark.parametrize(
@@ -90,6 +98,7 @@ def test_levels_and_labels_as_users_keep_them():
         (lambda t: t.assign(monthly=t["income"] / 12), "'monthly' follows from"),
         (lambda t: t.assign(name=t.index), "'name' has 1,499"),
         (lambda t: t.assign(born=pd.Timestamp(0)), "'born' is no plain number"),
+        (lambda t: t.astype(str).replace(str(t.iloc[9, 0]), "?"), "numbers as text: '\\?'"),
         (lambda t: t[[]], "no columns"),
         (lambda t: t.to_numpy(), "must be a DataFrame"),
     ],

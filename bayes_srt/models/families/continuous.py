@@ -1,6 +1,7 @@
 """The signed residual time models for continuous time, without and with speed."""
 
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -17,7 +18,7 @@ from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.build import build_model
 from bayes_srt.models.factory import Options, choose, factory
 from bayes_srt.models.family import Family, Linear, Values, entries
-from bayes_srt.models.parameters import common_slope, location, slope
+from bayes_srt.models.parameters import Parameter, common_slope, from_data, location, slope
 
 SIGN = np.array([-1.0, 1.0])  # 2x - 1
 
@@ -65,6 +66,12 @@ class ContinuousSRT(Family):
         from_mode = -pt.log1p(u[1] * pt.expm1(-size)) / size
         t = values["deadline"][values["item"]] * pt.where(rate > 0, from_mode, 1 - from_mode)
         return rng, pt.stack([x.astype("float64"), t], axis=-1)
+
+    def spiked_items(self, data: ResponseData) -> NDArray[np.bool_]:
+        """Find items with all times at 0, or at the deadline if speed can put the mode there."""
+        ends = [data.times == 0] + [data.timeout] * ("speed" in self.traits)
+        counts = [np.bincount(data.item_index, at_end, data.n_items) for at_end in ends]
+        return np.max(counts, axis=0) == data.responses_per_item
 
     def expected_score(self, values: Values, traits: TensorVariable) -> TensorVariable:
         """Return E (2x - 1) r, where E[r | x] is the derivative of log g."""
@@ -137,6 +144,13 @@ def continuous_srt_2d(data: ResponseData, **options: Unpack[Options]) -> pm.Mode
             speed=speed_slope[:, None],
         )
 
+    def intercept_prior() -> Any:
+        # Under a generous deadline, the intercept is about the deadline over the mean time.
+        share = fmean(data.times / data.limits[data.item_index])
+        return pm.Normal.dist(
+            0, from_data("speed_intercept_scale", 1 / np.clip(share, 1e-3, 1 / 3))
+        )
+
     family = ContinuousSRT(
         name="continuous_srt_2d",
         traits=("ability", "speed"),
@@ -145,7 +159,7 @@ def continuous_srt_2d(data: ResponseData, **options: Unpack[Options]) -> pm.Mode
             slope("ability", SIGN),
             location("difficulty", "ability"),
             slope("speed"),
-            location("speed_intercept", "speed"),
+            Parameter("speed_intercept", ("item",), intercept_prior, locates=("speed",)),
         ],
     )
     return build_model(family, data, **options)

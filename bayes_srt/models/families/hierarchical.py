@@ -32,6 +32,7 @@ def _bin_then_accuracy(name: str, times: TimeBins, accuracy_by: tuple[str, ...])
 
     return Binned(
         name=name,
+        settings=f" with {times}",
         traits=("ability", "speed"),
         equation=logits,
         item_parameters=[

@@ -1,11 +1,12 @@
 """The lognormal model for times, alone and with a 2PL for accuracy (van der Linden)."""
 
 from collections.abc import Mapping
+from functools import partial
+from statistics import fmean
 from typing import Any, Unpack
 
 import numpy as np
 import pymc as pm
-import pytensor
 import pytensor.tensor as pt
 from numpy.typing import NDArray
 from pytensor.tensor import TensorVariable
@@ -19,9 +20,9 @@ from bayes_srt.marginal.form import predictors
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.build import build_model
 from bayes_srt.models.factory import Options, factory
-from bayes_srt.models.families.two_pl import TWO_PL, two_pl_logits
+from bayes_srt.models.families.two_pl import TWO_PL, UNTIMED, two_pl_logits
 from bayes_srt.models.family import Family, Linear, Values, entries
-from bayes_srt.models.parameters import POSITIVE, Parameter, pooled
+from bayes_srt.models.parameters import POSITIVE, Parameter, from_data, pooled
 
 
 class LogNormalTimes(Family):
@@ -105,6 +106,10 @@ class LogNormalTimes(Family):
         if "time_intensity" in known:
             check_same_unit(data, known["time_intensity"], "the fixed time intensities")
 
+    def calibration(self, data: ResponseData) -> dict[str, Any]:
+        """Name the two parts, whose parameters hold under any deadline."""
+        return UNTIMED
+
     def check_new(self, fitted: ResponseData, new: ResponseData) -> None:
         """Refuse times in another unit. The deadline may differ."""
         check_same_unit(new, mean_log_times(fitted), "the fitted times")
@@ -128,10 +133,10 @@ def _table(polynomial: list[list[Any]]) -> TensorVariable:
 
 def _time_parameters(data: ResponseData) -> list[Parameter]:
     # Only the data can say what unit the times have.
-    typical = pytensor.shared(np.log(positive_times(data)).mean(), name="mean_log_time")
+    typical = partial(from_data, "mean_log_time", fmean(np.log(positive_times(data))))
     return [
         Parameter(
-            "time_intensity", ("item",), lambda: pm.Normal.dist(typical, 2), locates=("speed",)
+            "time_intensity", ("item",), lambda: pm.Normal.dist(typical(), 2), locates=("speed",)
         ),
         pooled("time_precision", ("item",), (0.5, 1), bounds=POSITIVE, ceiling=50),
     ]

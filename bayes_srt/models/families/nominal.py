@@ -76,6 +76,7 @@ def nominal(
     intercept = location("intercept", "ability", by=("score",))
     family = Binned(
         name="nominal",
+        settings=f" with {times}",
         traits=("ability",),
         equation=logits,
         item_parameters=[_slopes(times.correct), intercept],

@@ -71,6 +71,7 @@ def srt_1d(
     )
     family = BinnedSRT(
         name="srt_1d",
+        settings=f" with {times}, c1 = {c1.tolist()}",
         variant=variant,
         traits=("ability",),
         equation=logits,
@@ -121,6 +122,7 @@ def srt_2d(
     intercept = location("intercept", "ability", "speed", by=("score",))
     family = BinnedSRT(
         name="srt_2d",
+        settings=f" with {times}, c1 = {c1.tolist()}, c2 = {c2.tolist()}",
         traits=("ability", "speed"),
         equation=logits,
         item_parameters=[slope("ability", c1), slope("speed", c2), intercept],

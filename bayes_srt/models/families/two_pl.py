@@ -6,7 +6,7 @@ import numpy as np
 import pymc as pm
 from numpy.typing import NDArray
 
-from bayes_srt.data import ResponseData
+from bayes_srt.data import DataError, ResponseData
 from bayes_srt.models.build import build_model
 from bayes_srt.models.factory import Options, factory
 from bayes_srt.models.families.categorical import Categorical
@@ -14,6 +14,7 @@ from bayes_srt.models.family import Linear
 from bayes_srt.models.parameters import location, slope
 
 TWO_PL = [slope("ability"), location("intercept", "ability")]
+UNTIMED = {"model": "a 2PL or lognormal model", "deadline": {}}
 
 
 def two_pl_logits(ability_slope: Any, intercept: Any) -> Linear:
@@ -35,8 +36,21 @@ class Accuracy(Categorical):
         """Return the scores, and no times."""
         return observed, None
 
+    def calibration(self, data: ResponseData) -> dict[str, Any]:
+        """Name the model. Its parameters serve `lognormal_hierarchical` too."""
+        return UNTIMED
+
     def check_new(self, fitted: ResponseData, new: ResponseData) -> None:
-        """Accept any times."""
+        """Refuse another rule for which right answers came too late."""
+        if fitted.rt is None or new.rt is None:
+            return
+        if (fitted.deadline is None) != (new.deadline is None):
+            raise DataError(
+                "Only one of the fitted and the new data has a deadline, past which a right "
+                "answer counts as wrong. Read both alike."
+            )
+        if fitted.deadline is not None:
+            super().check_new(fitted, new)
 
 
 @factory
