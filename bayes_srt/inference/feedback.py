@@ -1,41 +1,43 @@
 """What a person's speed gains or costs them under the SRT scoring rule."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-import pytensor.tensor as pt
 
 from bayes_srt.data import ResponseData
 from bayes_srt.graphs import interpret
 from bayes_srt.inference.columns import described
 from bayes_srt.inference.likelihood import Likelihood, Point
+from bayes_srt.marginal.expectation import expected_totals
 from bayes_srt.marginal.lattice import Floats
+from bayes_srt.models.family import Family
 
 
-def expected_scores(likelihood: Likelihood) -> Callable[[Sequence[Point], Floats], Floats]:
-    """Make a function from points and traits (trait, point, person) to expected total scores.
-
-    It returns them as (2, point, person): at the persons' own speeds, and at speed 0.
-    """
-    family, values, traits = likelihood.family, likelihood.parts.values, pt.dmatrix()
-    by_slot = family.expected_score(values, traits)
-    if by_slot is None or "speed" not in family.traits:
+def check_family(family: Family) -> None:
+    """Refuse a model that has no speed, or no SRT score."""
+    if family.srt_weights is None or "speed" not in family.traits:
         raise ValueError(
             f"Feedback needs an SRT model with speed, and this is {family.title}. "
             "Fit srt_2d or continuous_srt_2d."
         )
-    total = pt.where(values["item"] < 0, 0, by_slot).sum(axis=1)
-    function = interpret([traits, *likelihood.model.free_RVs], [total])
 
-    def at(points: Sequence[Point], draws: Floats) -> Floats:
-        scores = np.empty(draws.shape)
-        for k, point in enumerate(points):
-            own, arguments = draws[:, k].T, likelihood.arguments(point)
-            scores[0, k], scores[1, k] = (function(t, *arguments)[0] for t in (own, own * [1, 0]))
-        return scores
 
-    return at
+def expected_scores(likelihood: Likelihood, points: Sequence[Point], traits: Floats) -> Floats:
+    """Total the persons' expected SRT scores at each point and its traits (trait, point, person).
+
+    The result is (2, point, person): at the persons' own speeds, and at speed 0.
+    """
+    family, parts = likelihood.family, likelihood.parts
+    form = family.form(parts.values, parts.observed)
+    design = interpret([], [form.kinds, form.rows, parts.values["order"]])()
+    terms_at = interpret(likelihood.model.free_RVs, [form.terms])
+    scores = np.empty(traits.shape)
+    for k, point in enumerate(points):
+        terms = np.ascontiguousarray(*terms_at(*likelihood.arguments(point)))
+        cases = np.ascontiguousarray([traits[:, k].T, traits[:, k].T * [1, 0]])
+        scores[:, k] = expected_totals(terms, *design, family.srt_weights, cases)
+    return scores
 
 
 def feedback_table(

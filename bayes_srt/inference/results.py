@@ -16,7 +16,7 @@ from bayes_srt.data.errors import first_few, quote
 from bayes_srt.inference.cavity import without_own
 from bayes_srt.inference.columns import described, tail_shares
 from bayes_srt.inference.diagnostics import ItemWarning, warn
-from bayes_srt.inference.feedback import expected_scores, feedback_table
+from bayes_srt.inference.feedback import check_family, expected_scores, feedback_table
 from bayes_srt.inference.likelihood import Likelihood, Point, spread
 from bayes_srt.inference.parallel import count_cores, serial_blas
 from bayes_srt.inference.persons import draw_persons
@@ -261,9 +261,10 @@ class Result(ABC):
             ``_lower`` and ``_upper``; and ``n_responses``.
         """
         shares, count = tail_shares(prob), check_count("draws", draws, least=10)
+        check_family(self._family)
         own = data is None and covariates is None
         likelihood = self._likelihood if own else likelihood_of_new(self.model, data, covariates)
-        scores_at, traits = expected_scores(likelihood), self._trait_draws() if own else None
+        traits = self._trait_draws() if own else None
         if traits is None:
             points = self._points(n := max(count, _FOR_PROBABILITIES))
             points *= n // len(points)
@@ -272,7 +273,7 @@ class Result(ABC):
         else:
             points = self._points(traits.shape[1])
         kept = spread(len(points), count)
-        scores = scores_at([points[k] for k in kept], traits[:, kept])
+        scores = expected_scores(likelihood, [points[k] for k in kept], traits[:, kept])
         return feedback_table(likelihood.data, traits[-1], scores, shares)
 
     def reliability(self) -> pd.Series:

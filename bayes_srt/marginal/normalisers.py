@@ -162,6 +162,22 @@ def sum_at(packed: Packed, z: Pair) -> tuple[float, Pair, tuple[float, float, fl
     return total(a), (total(a1), total(a2)), (total(a11), total(a12), total(a22))
 
 
+@helper
+def mean_at(packed: Packed, z: Pair, weights: Floats) -> float:
+    """Return Σ_r Σ_s weights[s] ∂A_r/∂η_s at z."""
+    mean, terms = full(0.0), packed.terms
+    for b in range(np.int64(packed.n_blocks[0])):
+        used = load(packed.used, b)
+        if packed.kind[b] == CATEGORICAL:
+            _evaluate(packed, b, z)
+            for s in range(len(weights)):
+                mean += used * weights[s] * load(packed.logits, s)
+        else:
+            own = curve(packed.kind[b], _predictor(terms, b, 0, z), _predictor(terms, b, 1, z))
+            mean += used * (weights[0] * own[1] + weights[1] * own[2])
+    return total(mean)
+
+
 @kernel
 def new_tables(terms: Floats, kinds: Indices, offset: Floats, room: int) -> Tables:
     """Prepare for up to ``room`` tiles, whose points lie at ``offset`` from their centres."""

@@ -65,6 +65,8 @@ class Family(ABC):
         The names of a response's values, if it has several.
     spreads
         The SDs of traits whose unit is not ours to choose.
+    srt_weights
+        In an SRT model, the SRT score of what multiplies each of a row's predictors.
     """
 
     name: str
@@ -76,6 +78,7 @@ class Family(ABC):
     coords: Mapping[str, Any] = field(default_factory=dict)
     measures: tuple[str, ...] = ()
     spreads: Sequence[Parameter] = ()
+    srt_weights: Floats | None = None
 
     @property
     def title(self) -> str:
@@ -114,10 +117,6 @@ class Family(ABC):
     @abstractmethod
     def draw(self, values: Values, traits: TensorVariable, rng: Any) -> tuple[Any, TensorVariable]:
         """Draw a response for every slot, given traits (person, trait); return the next rng too."""
-
-    def expected_score(self, values: Values, traits: TensorVariable) -> TensorVariable | None:
-        """Return the expected signed share of time left by (person, slot), in an SRT model."""
-        return None
 
     def check(self, data: ResponseData, known: Mapping[str, Floats]) -> None:  # noqa: B027
         """Object to data that cannot be fitted, given the values of any fixed items."""

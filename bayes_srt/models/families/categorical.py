@@ -59,7 +59,7 @@ class Categorical(Family):
         sums = PersonSums()(table, entries(rows, observed, self.n_scores), np.empty((0, 0)))
         return Form(sums, terms, rows, ((CATEGORICAL, values["n_items"] * self._n_branches),))
 
-    def probabilities(self, values: Values, traits: TensorVariable) -> TensorVariable:
+    def _probabilities(self, values: Values, traits: TensorVariable) -> TensorVariable:
         """Return P(s) as (score, person, slot)."""
         terms, first_row = self._terms(values), values["item"] * self._n_branches
         by_branch = [
@@ -73,7 +73,7 @@ class Categorical(Family):
     def draw(self, values: Values, traits: TensorVariable, rng: Any) -> tuple[Any, TensorVariable]:
         """Draw scores by inverting their distribution function."""
         rng, u = rng.uniform(size=values["item"].shape)  # rng.categorical is slow outside Numba
-        cumulative = self.probabilities(values, traits).cumsum(axis=0)
+        cumulative = self._probabilities(values, traits).cumsum(axis=0)
         return rng, (cumulative[:-1] < u).sum(axis=0).astype("int8")
 
 

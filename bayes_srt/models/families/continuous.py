@@ -1,6 +1,6 @@
 """The signed residual time models for continuous time, without and with speed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Literal, Unpack
 
@@ -31,6 +31,7 @@ class ContinuousSRT(Family):
     """
 
     measures: tuple[str, ...] = ("correct", "rt")
+    srt_weights: Floats = field(default_factory=SIGN.copy)
 
     def observe(self, data: ResponseData) -> NDArray[Any]:
         """Pair each score with its time."""
@@ -51,14 +52,10 @@ class ContinuousSRT(Family):
         sums -= log_deadlines * np.eye(1 + len(self.traits))[0]
         return Form(sums, rates, item, ((TRUNCATED, values["n_items"]),))
 
-    def _given(self, values: Values, traits: TensorVariable) -> tuple[Any, Any]:
-        """Return the rates and P(x), both as (x, person, slot)."""
-        rates = predictors(self.evaluate(values).stack(), values["item"], traits)
-        return rates, pt.special.softmax(log_g(rates), axis=0)
-
     def draw(self, values: Values, traits: TensorVariable, rng: Any) -> tuple[Any, TensorVariable]:
         """Draw accuracy, and then the time from a truncated exponential."""
-        rates, p = self._given(values, traits)
+        rates = predictors(self.evaluate(values).stack(), values["item"], traits)
+        p = pt.special.softmax(log_g(rates), axis=0)
         rng, u = rng.uniform(size=p.shape)
         x = u[0] < p[1]
         rate = pt.where(x, rates[1], rates[0])
@@ -72,13 +69,6 @@ class ContinuousSRT(Family):
         ends = [data.times == 0] + [data.timeout] * ("speed" in self.traits)
         counts = [np.bincount(data.item_index, at_end, data.n_items) for at_end in ends]
         return np.max(counts, axis=0) == data.responses_per_item
-
-    def expected_score(self, values: Values, traits: TensorVariable) -> TensorVariable:
-        """Return E (2x - 1) r, where E[r | x] is the derivative of log g."""
-        rates, p = self._given(values, traits)
-        time_left = 1 / 2 + (1 / pt.tanh(rates / 2) - 2 / rates) / 2
-        time_left = pt.where(abs(rates) > 1e-3, time_left, 1 / 2 + rates / 12)
-        return p[1] * time_left[1] - p[0] * time_left[0]
 
 
 @factory

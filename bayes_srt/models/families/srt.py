@@ -4,9 +4,7 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
 from numpy.typing import ArrayLike
-from pytensor.tensor import TensorVariable
 
 from bayes_srt.data import ResponseData
 from bayes_srt.data.bins import Cuts, time_bins
@@ -14,17 +12,8 @@ from bayes_srt.models.build import build_model
 from bayes_srt.models.factory import Options, choose, factory
 from bayes_srt.models.families.categorical import Binned, first_is_zero
 from bayes_srt.models.families.scoring import scoring_functions
-from bayes_srt.models.family import Linear, Values
+from bayes_srt.models.family import Linear
 from bayes_srt.models.parameters import common_slope, location, slope
-
-
-class BinnedSRT(Binned):
-    """A binned family that follows from the SRT scoring rule."""
-
-    def expected_score(self, values: Values, traits: TensorVariable) -> TensorVariable:
-        """Average the scores' signed shares of time left, taken in the middle of their bins."""
-        signed = (2 * self.bins.correct - 1) * self.bins.time_left
-        return pt.sum(self.probabilities(values, traits) * signed[:, None, None], axis=0)
 
 
 @factory
@@ -69,7 +58,7 @@ def srt_1d(
         partial_credit=(free_intercepts, [common, intercept]),
         coomans=(one_difficulty, [common, location("difficulty", "ability")]),
     )
-    family = BinnedSRT(
+    family = Binned(
         name="srt_1d",
         settings=f" with {times}, c1 = {c1.tolist()}",
         variant=variant,
@@ -78,6 +67,7 @@ def srt_1d(
         item_parameters=parameters,
         coords={"score": np.arange(1, times.n_scores)},
         bins=times,
+        srt_weights=(2 * times.correct - 1) * times.time_left,
     )
     return build_model(family, data, **options)
 
@@ -120,7 +110,7 @@ def srt_2d(
         )
 
     intercept = location("intercept", "ability", "speed", by=("score",))
-    family = BinnedSRT(
+    family = Binned(
         name="srt_2d",
         settings=f" with {times}, c1 = {c1.tolist()}, c2 = {c2.tolist()}",
         traits=("ability", "speed"),
@@ -128,5 +118,6 @@ def srt_2d(
         item_parameters=[slope("ability", c1), slope("speed", c2), intercept],
         coords={"score": np.arange(1, times.n_scores)},
         bins=times,
+        srt_weights=(2 * times.correct - 1) * times.time_left,
     )
     return build_model(family, data, **options)
