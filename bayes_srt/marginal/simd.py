@@ -111,15 +111,6 @@ def full(builder: Any, value: Any) -> Any:
 
 
 @_primitive(_vector)
-def powers(builder: Any, x: Any) -> Any:
-    """Put 1, x, x² and 0 in four lanes each."""
-    four = ir.Constant(ir.VectorType(ir.DoubleType(), 4), [1.0, 0.0, 0.0, 0.0])
-    for lane, value in (1, x), (2, builder.fmul(x, x)):
-        four = builder.insert_element(four, value, ir.IntType(32)(lane))
-    return _shuffle(builder, four, [lane // 4 for lane in range(LANES)])
-
-
-@_primitive(_vector)
 def where(builder: Any, sign: Any, above: Any, otherwise: Any) -> Any:
     """Take ``above`` in the lanes where ``sign`` exceeds zero."""
     positive = builder.fcmp_ordered(">", sign, ir.Constant(_FLOATS, None))
@@ -163,7 +154,7 @@ def _scale(builder: Any, x: Any, rounded: Any) -> Any:
     return builder.bitcast(builder.add(builder.bitcast(x, _BITS), shift), _FLOATS)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, args: Any, lanes: int) -> Any:
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, args[0])
     index = (
@@ -173,27 +164,32 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     offset = index[0]
     for length, position in zip(shape[1:], index[1:], strict=False):
         offset = builder.add(builder.mul(offset, length), position)
-    return builder.gep(builder.bitcast(array.data, _FLOATS.as_pointer()), [offset])
+    pointer = ir.VectorType(ir.DoubleType(), lanes).as_pointer()
+    return builder.gep(builder.bitcast(array.data, pointer), [offset])
 
 
-@intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
-    """Read ``array[index]`` from a C-ordered array whose last axis has 16 floats."""
+def _accessors(lanes: int) -> tuple[Any, Any]:
+    """Make functions to read and write ``array[index]``, a last axis of a C-ordered array.
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=8)
+    That axis has ``lanes`` floats. LLVM drops all work on the lanes that are never stored.
+    """
 
-    return _vector(array, types.unliteral(index)), generate
+    def read(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value = builder.load(_address(context, builder, signature, args, lanes), align=8)
+        return _shuffle(builder, value, [lane % lanes for lane in range(LANES)])
+
+    def write(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        value = _shuffle(builder, args[2], range(lanes))
+        builder.store(value, _address(context, builder, signature, args, lanes), align=8)
+
+    return (
+        intrinsic(lambda _, array, index: (_vector(array, types.unliteral(index)), read)),
+        intrinsic(lambda _, array, index, v: (types.void(array, types.unliteral(index), v), write)),
+    )
 
 
-@intrinsic
-def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
-    """Write ``array[index]``; see `load`."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args), align=8)
-
-    return types.void(array, types.unliteral(index), vector), generate
+load, store = _accessors(LANES)
+load_four, store_four = _accessors(4)
 
 
 @kernel

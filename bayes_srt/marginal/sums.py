@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from bayes_srt.marginal.jit import kernel
+from bayes_srt.marginal.jit import helper, kernel
 from bayes_srt.marginal.lattice import Floats, Indices
-from bayes_srt.marginal.simd import LANES, full, load, powers, store, vectors
+from bayes_srt.marginal.simd import Vector, full, load_four, store_four
 
-_COLUMNS = 4  # an entry fills one vector, with its powers in the layout of `powers`
+_COLUMNS = 4  # tables are padded to fill a vector register
 
 
 @kernel
@@ -30,47 +30,48 @@ def gather_sums(table: Floats, entries: Indices, x: Floats) -> Floats:
         raise ValueError("The table or the responses have the wrong shape.")
     if entries.max() >= n_entries:
         raise IndexError("A response refers to an item or score that the model lacks.")
-    padded, lanes = vectors(n_entries), np.empty((1, LANES))
-    for e in range(n_entries):
-        store(padded, e, full(0.0))
-        for j in range(n_powers):
-            for c in range(n_columns):
-                padded[e, j * _COLUMNS + c] = table[e, j, c]
+    padded, sums = np.zeros((n_entries, 3, _COLUMNS)), np.empty((len(entries), _COLUMNS))
+    for e, j, c in np.ndindex(table.shape):
+        padded[e, j, c] = table[e, j, c]
 
     out = np.empty((len(entries), n_columns))
     for p in range(len(entries)):
         running = full(0.0)
         for k in range(entries.shape[1]):
-            if entries[p, k] >= 0:
-                entry = load(padded, np.int64(entries[p, k]))
-                running += entry * powers(x[p, k]) if n_powers > 1 else entry
-        store(lanes, 0, running)
+            entry = np.int64(entries[p, k])
+            if entry >= 0:
+                added = load_four(padded, (entry, 0))
+                if n_powers > 1:
+                    slope = load_four(padded, (entry, 1)) + x[p, k] * load_four(padded, (entry, 2))
+                    added += x[p, k] * slope
+                running += added
+        store_four(sums, p, running)
         for c in range(n_columns):
-            out[p, c] = lanes[0, c] + lanes[0, _COLUMNS + c] + lanes[0, 2 * _COLUMNS + c]
+            out[p, c] = sums[p, c]
     return out
+
+
+@helper
+def _add(padded: Floats, entry: np.int64, power: int, value: Vector) -> None:
+    store_four(padded, (entry, power), load_four(padded, (entry, power)) + value)
 
 
 @kernel
 def scatter_sums(table: Floats, entries: Indices, x: Floats, cotangent: Floats) -> Floats:
     """Pull a gradient back through `gather_sums`, to the table."""
     n_entries, n_powers, n_columns = table.shape
-    padded, lanes = vectors(n_entries), np.zeros((1, LANES))
-    for e in range(n_entries):
-        store(padded, e, full(0.0))
+    padded, wide = np.zeros((n_entries, 3, _COLUMNS)), np.zeros((len(entries), _COLUMNS))
+    for p, c in np.ndindex(cotangent.shape):
+        wide[p, c] = cotangent[p, c]
+
     for p in range(len(entries)):
-        for j in range(n_powers):
-            for c in range(n_columns):
-                lanes[0, j * _COLUMNS + c] = cotangent[p, c]
-        own = load(lanes, 0)
+        own = load_four(wide, p)
         for k in range(entries.shape[1]):
             entry = np.int64(entries[p, k])
             if 0 <= entry < n_entries:
-                added = own * powers(x[p, k]) if n_powers > 1 else own
-                store(padded, entry, load(padded, entry) + added)
-
-    out = np.empty(table.shape)
-    for e in range(n_entries):
-        for j in range(n_powers):
-            for c in range(n_columns):
-                out[e, j, c] = padded[e, j * _COLUMNS + c]
-    return out
+                _add(padded, entry, 0, own)
+                if n_powers > 1:
+                    value = x[p, k]
+                    _add(padded, entry, 1, own * value)
+                    _add(padded, entry, 2, own * value * value)
+    return padded[:, :n_powers, :n_columns].copy()
