@@ -88,7 +88,7 @@ def main() -> None:
     arguments = parser.parse_args()
     for name in arguments.sets:
         data = bs.read_responses(DATA / f"{name}.csv.gz", deadline=20)
-        few = data.select(persons=data.persons[:100])
+        few = data.select(persons=data.persons[:400])
         bs.sample(bs.models.srt_2d(few), progressbar=False)  # compiles
         print(name, compare(data, arguments.seed).round(3).to_string(), sep="\n", flush=True)
 

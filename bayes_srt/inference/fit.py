@@ -1,5 +1,6 @@
 """Posterior draws, with the persons added and convergence checked."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -181,9 +182,13 @@ def _posterior_of(model: pm.Model, idata: xr.DataTree) -> xr.Dataset:
             f"The draws have {extra}, which the model lacks. {remedy} "
             "If you added those yourself, leave them out."
         )
+    alike = partial(np.allclose, rtol=1e-12, atol=0, equal_nan=True)
     for group, find in ("observed_data", find_observations), ("constant_data", find_constants):
         for name, values in find(model).items():
             recorded = idata.children.get(group, {}).get(name)
-            if recorded is not None and not np.array_equal(recorded, values):
+            if recorded is None:
+                continue
+            # A value derived from the data may differ in its last digit between machines.
+            if recorded.shape != np.shape(values) or not alike(recorded, values):
                 raise ValueError(f"The draws were fitted to other data ({name!r}). {remedy}")
     return posterior

@@ -68,11 +68,8 @@ class LogNormalTimes(Family):
 
     def _rows(self, values: Values, timeout: TensorVariable) -> tuple[Any, Any, Any]:
         """Return terms, rows and blocks. A row is an item's 2PL, or its P(t ≥ d)."""
-        (alpha, beta, logits), item, n_items = (
-            self.evaluate(values),
-            values["item"],
-            values["n_items"],
-        )
+        alpha, beta, logits = self.evaluate(values)
+        item, n_items = values["item"], values["n_items"]
         if "deadline" not in values and self.scored:
             return logits.stack(), item, ((CATEGORICAL, n_items),)
         if "deadline" not in values:  # one row that nobody has
