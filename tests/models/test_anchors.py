@@ -21,10 +21,8 @@ def test_a_stronger_cohort_is_recovered_as_such(name, anchors):
     model = case.model(data, fixed=known)
     fit, ml = sample(model), bs.maximize(model)
     assert_clean(fit)
-    options = {"progressbar": False, "compile_kwargs": {"mode": "FAST_COMPILE"}}
-    replicated = pm.sample_posterior_predictive(
-        fit.idata.isel(draw=[0], chain=[0]), model, **options
-    )
+    options = {"progressbar": False, "random_seed": 0, "compile_kwargs": {"mode": "FAST_COMPILE"}}
+    replicated = pm.sample_posterior_predictive(fit.idata.isel(draw=slice(25)), model, **options)
     observed = float(fit.idata.observed_data["responses"].mean())
     assert replicated.posterior_predictive["responses"].mean() == pytest.approx(observed, rel=0.05)
     assert ml.n_parameters == 5 + (8 - len(known)) * known.shape[1]
