@@ -33,12 +33,8 @@ def odd_times(data: ResponseData, estimate: Estimate) -> dict[int, str]:
     return reverse | _always(data, data.timeout, "all responses are timeouts")
 
 
-def _by_item(data: ResponseData, values: NDArray[Any]) -> NDArray[np.float64]:
-    return np.bincount(data.item_index, values, data.n_items) / data.responses_per_item.clip(1)
-
-
 def _always(data: ResponseData, holds: NDArray[np.bool_], reason: str) -> dict[int, str]:
-    found = (_by_item(data, holds) == 1) & (data.responses_per_item >= _ENOUGH)
+    found = (data.mean_by_item(holds) == 1) & (data.responses_per_item >= _ENOUGH)
     return dict.fromkeys(np.flatnonzero(found).tolist(), reason)
 
 
@@ -48,13 +44,12 @@ def _reversed(
     """Find item-rest correlations that are clearly below zero."""
     person, item, n = data.person_index, data.item_index, data.responses_per_item
     # Centring by item makes the rest comparable between persons who had different items.
-    own = values - _by_item(data, values)[item]
-    rest = (np.bincount(person, own)[person] - own) / (data.responses_per_person - 1).clip(1)[
-        person
-    ]
-    rest -= _by_item(data, rest)[item]
-    scale = np.sqrt(_by_item(data, own**2) * _by_item(data, rest**2))
-    r = _by_item(data, own * rest) / np.where(scale > 1e-12, scale, np.inf)
+    own = values - data.mean_by_item(values)[item]
+    others = (data.responses_per_person - 1).clip(1)
+    rest = (np.bincount(person, own)[person] - own) / others[person]
+    rest -= data.mean_by_item(rest)[item]
+    scale = np.sqrt(data.mean_by_item(own**2) * data.mean_by_item(rest**2))
+    r = data.mean_by_item(own * rest) / np.where(scale > 1e-12, scale, np.inf)
     found = np.flatnonzero((r * np.sqrt(n) < -_STANDARD_ERRORS) & (n >= _ENOUGH))
     if len(found):
         # An adaptive test follows success with harder items, and so makes every r negative.

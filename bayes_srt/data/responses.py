@@ -180,6 +180,12 @@ class ResponseData:
         """How many responses each item got."""
         return np.bincount(self.item_index, minlength=self.n_items)
 
+    def mean_by_item(self, values: NDArray[Any]) -> NDArray[np.float64]:
+        """Average a value per response over each item; NaN for an item without responses."""
+        counts = self.responses_per_item
+        sums = np.bincount(self.item_index, values, self.n_items)
+        return sums / np.where(counts > 0, counts, np.nan)
+
     def select(self, *, persons: Any = None, items: Any = None) -> Self:
         """Keep some persons or items.
 

@@ -24,13 +24,6 @@ def positive_times(data: ResponseData) -> NDArray[np.float64]:
     return data.times
 
 
-def mean_log_times(data: ResponseData) -> NDArray[np.float64]:
-    """Average the log times by item; NaN for an item without responses."""
-    counts = data.responses_per_item
-    sums = np.bincount(data.item_index, np.log(positive_times(data)), data.n_items)
-    return sums / np.where(counts > 0, counts, np.nan)
-
-
 def refuse_constant(data: ResponseData) -> None:
     """Raise an error for an item that took everyone the same time, short of its deadline."""
     finished = ~data.timeout

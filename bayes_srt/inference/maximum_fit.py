@@ -106,8 +106,10 @@ class MaximumLikelihood(Result):
         determined = {n: np.where(np.isinf(se), 0, v) for n, (v, se) in self._estimates.items()}
         problems += reversed_traits(self._likelihood, determined)
         adrift = [n for n in self._general_names() if np.isinf(self._moments(n)[1]).any()]
-        items = [f"item {quote(i)} ({self._cause(i)})" for i in self.unbounded_items[:NAMED]]
-        named = first_few(adrift + items, len(adrift) + len(self.unbounded_items), NAMED)
+        unbounded = self.unbounded_items
+        rows = self.items().loc[unbounded[:NAMED]].iterrows() if len(unbounded) else ()
+        items = [f"item {quote(item)} ({self._cause(item, row)})" for item, row in rows]
+        named = first_few(adrift + items, len(adrift) + len(unbounded), NAMED)
         if adrift or items:
             problems.append(
                 f"The likelihood has no interior maximum, or a very flat one, for {named}. "
@@ -116,7 +118,7 @@ class MaximumLikelihood(Result):
             )
         return problems
 
-    def _cause(self, item: object) -> str:
+    def _cause(self, item: object, row: pd.Series) -> str:
         if item in self.odd_items:
             return self.odd_items[item]
         if empty := self._family.empty_outcomes(self.data.select(items=[item])):
@@ -125,7 +127,6 @@ class MaximumLikelihood(Result):
         for name, runaway in self._runaway.items():
             if runaway[position]:
                 return f"{name} runs to infinity"
-        row = self.items().loc[item]
         adrift = [name for name in row.index if np.isinf(row.get(f"{name}_se", 0))]
         if zero := [name for name in adrift if "slope" in name and abs(row[name]) < 0.01]:
             return f"{zero[0]} runs to 0: no effect, or a reversed one"

@@ -36,9 +36,10 @@ def read_anchors(family: Family, table: Any, data: ResponseData) -> Anchors:
     """Check a table of known values against a family and the data's items."""
     if table is None:
         return Anchors({})
-    _check_calibration(family, table, data)
     items = data.items
-    frame = _by_item(family, table, items)
+    frame = labelled(table, items, "item", "fixed")
+    _check_calibration(family, table.attrs.get("calibration"), frame.index, data)
+    frame = _by_item(family, frame, items)
     if family.has_difficulty:
         rewritten = -frame["ability_slope"] * frame["difficulty"]
         _refuse(items, frame["difficulty"].notna() & rewritten.isna(), _needs("difficulty"))
@@ -75,9 +76,9 @@ def read_anchors(family: Family, table: Any, data: ResponseData) -> Anchors:
     return Anchors(known, frozenset(located), frozenset(scaled))
 
 
-def _check_calibration(family: Family, table: Any, data: ResponseData) -> None:
+def _check_calibration(family: Family, theirs: Any, anchors: pd.Index, data: ResponseData) -> None:
     """Refuse a table from `items()` whose values meant something else."""
-    if (theirs := getattr(table, "attrs", {}).get("calibration")) is None:
+    if theirs is None:
         return
     ours, remedy = family.calibration(data), "To use them anyway, call .attrs.clear() on the table."
     if theirs["model"] != ours["model"]:
@@ -85,7 +86,7 @@ def _check_calibration(family: Family, table: Any, data: ResponseData) -> None:
             f"The values in `fixed` hold for {theirs['model']}, and this is {ours['model']}. "
             + remedy
         )
-    for item in map(spelling, labelled(table, data.items, "item", "fixed").index):
+    for item in map(spelling, anchors):
         before, now = theirs["deadline"].get(item), ours["deadline"].get(item)
         if before and now and not np.isclose(before, now, atol=0):
             raise DataError(
@@ -103,9 +104,8 @@ def _refuse(items: pd.Index, bad: pd.Series, fault: str) -> None:
         raise DataError(f"In `fixed`, item {name_labels(items[bad.to_numpy()])} {fault}.")
 
 
-def _by_item(family: Family, table: Any, items: pd.Index) -> pd.DataFrame:
+def _by_item(family: Family, frame: pd.DataFrame, items: pd.Index) -> pd.DataFrame:
     """Return floats with a row for every item and a column for every value."""
-    frame = labelled(table, items, "item", "fixed")
     valid = [name for p in family.item_parameters for name in column_names(family, p)]
     valid += ["difficulty"] if family.has_difficulty else []
     ignored = {"n_responses", *(name + suffix for name in valid for suffix in _COMPANIONS)}

@@ -67,8 +67,7 @@ class ContinuousSRT(Family):
     def spiked_items(self, data: ResponseData) -> NDArray[np.bool_]:
         """Find items with all times at 0, or at the deadline if speed can put the mode there."""
         ends = [data.times == 0] + [data.timeout] * ("speed" in self.traits)
-        counts = [np.bincount(data.item_index, at_end, data.n_items) for at_end in ends]
-        return np.max(counts, axis=0) == data.responses_per_item
+        return np.any([data.mean_by_item(at_end) == 1 for at_end in ends], axis=0)
 
 
 @factory

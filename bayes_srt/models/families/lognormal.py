@@ -13,7 +13,7 @@ from pytensor.tensor import TensorVariable
 
 from bayes_srt.data import ResponseData
 from bayes_srt.data.oddities import Estimate, odd_scores, odd_times
-from bayes_srt.data.times import check_same_unit, mean_log_times, positive_times, refuse_constant
+from bayes_srt.data.times import check_same_unit, positive_times, refuse_constant
 from bayes_srt.marginal import Form, PersonSums
 from bayes_srt.marginal.curves import CATEGORICAL, CENSORED
 from bayes_srt.marginal.form import predictors
@@ -109,7 +109,7 @@ class LogNormalTimes(Family):
 
     def check_new(self, fitted: ResponseData, new: ResponseData) -> None:
         """Refuse times in another unit. The deadline may differ."""
-        check_same_unit(new, mean_log_times(fitted), "the fitted times")
+        check_same_unit(new, fitted.mean_by_item(np.log(fitted.times)), "the fitted times")
 
     def oddities(self, data: ResponseData, estimate: Estimate) -> dict[int, str]:
         """Look at the times as well as at any scores."""
