@@ -6,8 +6,8 @@ import numpy as np
 import xarray as xr
 
 from bayes_srt.inference.likelihood import Likelihood
-from bayes_srt.inference.parallel import thread_map
 from bayes_srt.marginal import Integrand, Lattice, cheap_lattices
+from bayes_srt.posterior.parallel import thread_map
 
 TOLERANCE = 0.01  # in the total log-likelihood
 MAX_REFINEMENTS = 4

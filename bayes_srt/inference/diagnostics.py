@@ -1,34 +1,22 @@
 """Whether a set of draws can be trusted."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from arviz_stats.base import array_stats
 
-from bayes_srt.data.errors import PACKAGE, quote
+from bayes_srt.data.errors import quote
 from bayes_srt.inference.accuracy import TOLERANCE, worst_lattice_error
 from bayes_srt.inference.likelihood import Likelihood
 from bayes_srt.marginal import Lattice
-
-MAX_RHAT = 1.01
-MIN_ESS = 400
-
-
-class ConvergenceWarning(UserWarning):
-    """A fit's numbers may be wrong, or some of them have no finite value."""
+from bayes_srt.posterior.chains import check_chains
 
 
 class ItemWarning(UserWarning):
     """An item measures nothing, or the reverse of the others."""
-
-
-def warn(message: str, category: type[Warning] = ConvergenceWarning) -> None:
-    """Give a warning that points at the user's own line."""
-    warnings.warn(message, category, skip_file_prefixes=(PACKAGE,))
 
 
 @dataclass(frozen=True)
@@ -74,41 +62,22 @@ def diagnose(likelihood: Likelihood, idata: xr.DataTree, cores: int) -> Diagnost
     lattice_error = 0.0
     if not likelihood.explicit:
         lattice_error = worst_lattice_error(likelihood, posterior, lattice, cores)
-    stats: Any = idata.children.get("sample_stats", {})
-    divergences = int(np.sum(stats.get("diverging", 0)))
     free = posterior[likelihood.names]
     shape = free.sizes["chain"], free.sizes["draw"], -1
     draws = np.concatenate([v.to_numpy().reshape(shape) for v in free.values()], axis=2)
-    axes = {"chain_axis": 0, "draw_axis": 1}
-    with np.errstate(all="ignore"):  # a stuck chain has no variance
-        rhat = array_stats.rhat(draws, **axes)
-        bulk = array_stats.ess(draws, method="bulk", **axes)
-        tail = array_stats.ess(draws, method="tail", prob=(0.05, 0.95), **axes)
-
-    problems = reversed_traits(likelihood, posterior)
-    if shape[0] == 1:
-        problems.append("Convergence cannot be checked with one chain; sample at least 2.")
-    elif not rhat.max() <= MAX_RHAT:
-        worst = _element(free, rhat.argmax())
-        problems.append(f"R-hat exceeds {MAX_RHAT} for {worst}; raise `draws` and `tune`.")
-    if not (ess := np.minimum(bulk, tail)).min() >= MIN_ESS:
-        problems.append(
-            f"ESS is under {MIN_ESS} for {_element(free, ess.argmin())}; raise `draws`."
-        )
-    if divergences:
-        problems.append("Divergences can bias the draws; raise `target_accept`, or tighten priors.")
+    chains = check_chains(draws, partial(_element, free), idata)
+    problems = reversed_traits(likelihood, posterior) + chains.problems
     if not lattice_error <= TOLERANCE:
         problems.append(
             f"The likelihood errs by more than {TOLERANCE}; fit with bayes_srt.sample, "
             "which refines the lattice."
         )
-    worst_ess = float(bulk.min()), float(tail.min())
-    return Diagnostics(float(rhat.max()), *worst_ess, divergences, lattice_error, tuple(problems))
+    return Diagnostics(*chains[:4], lattice_error, tuple(problems))
 
 
 def reversed_traits(likelihood: Likelihood, draws: Mapping[Any, Any]) -> list[str]:
     """Name the slopes that add up to less than zero in over 1% of some draws."""
-    anchored = likelihood.parts.blueprint.anchored  # then the direction is the user's
+    anchored = likelihood.parts.blueprint.known  # then the direction is the user's
     slopes = [p for p in likelihood.family.item_parameters if p.scales and p.name in draws]
     return [
         f"{slope.name} comes out negative on the whole, which reverses its trait. "

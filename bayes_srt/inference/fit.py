@@ -1,22 +1,24 @@
 """Posterior draws, with the persons added and convergence checked."""
 
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pymc as pm
 import xarray as xr
-from pymc.backends.arviz import find_constants, find_observations
 
 from bayes_srt.arguments import Seed
-from bayes_srt.inference.diagnostics import Diagnostics, diagnose, warn
+from bayes_srt.evidence.bridge import announce, estimate_evidence
+from bayes_srt.evidence.result import Evidence
+from bayes_srt.inference.diagnostics import Diagnostics, diagnose
 from bayes_srt.inference.likelihood import Likelihood, Point
-from bayes_srt.inference.parallel import count_cores, serial_blas
 from bayes_srt.inference.persons import check_room, draw_persons
 from bayes_srt.inference.results import Result
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.responses import parts_of
+from bayes_srt.posterior.chains import warn
+from bayes_srt.posterior.parallel import count_cores, serial_blas
+from bayes_srt.posterior.provenance import posterior_of, refuse_extras
 
 
 class Fit(Result):
@@ -89,6 +91,7 @@ class Fit(Result):
                 }
             ).assign_coords(person=np.array(self.model.coords["person"]))
         self.idata, self.diagnostics = idata, diagnostics
+        self._evidence: Evidence | None = None
         values = likelihood.parameters(*self._points(1))
         self._fixed = {name: v for name, v in values.items() if name not in posterior}
         if not diagnostics.converged:
@@ -128,6 +131,34 @@ class Fit(Result):
         own = {dim: labels[dim] for dim in labels if dim in share.dims}
         return share.assign_coords(own).to_series().rename("probability")
 
+    def evidence(self, **options: Any) -> Evidence:
+        """Estimate the model's marginal likelihood by bridge sampling.
+
+        The latest estimate is kept. A call without options returns it, and `bayes_factor`
+        and `compare` use it.
+
+        Parameters
+        ----------
+        **options
+            Those of `bridge_sample`.
+
+        Returns
+        -------
+        Evidence
+
+        Warns
+        -----
+        ConvergenceWarning
+            If the estimate is not reliable.
+        """
+        return announce(self._quiet_evidence(**options))
+
+    def _quiet_evidence(self, **options: Any) -> Evidence:
+        if options or self._evidence is None:
+            problems = self.diagnostics.problems
+            self._evidence = estimate_evidence(self.model, self.idata, problems, **options)
+        return self._evidence
+
     def _draws(self, name: str) -> Floats:
         if name in self._fixed:
             return self._fixed[name][None, None]
@@ -157,38 +188,9 @@ class Fit(Result):
 
 def _posterior_of(model: pm.Model, idata: xr.DataTree) -> xr.Dataset:
     """Return the posterior group, if it holds draws of this model."""
-    if not (isinstance(idata, xr.DataTree) and "posterior" in idata.children):
-        raise TypeError("`idata` must be a DataTree with a posterior group, as from pm.sample.")
-    posterior = idata["posterior"].to_dataset().transpose("chain", "draw", ...)
-    remedy = "Pass the model that these draws were sampled from."
-    for variable in model.free_RVs:
-        if variable.name not in posterior:
-            raise ValueError(f"The draws lack the model's {variable.name!r}. {remedy}")
-        draws, dims = posterior[variable.name], model.named_vars_to_dims.get(variable.name, ())
-        labelled = [dim for dim in dims if model.coords.get(dim) is not None]
-        if draws.ndim != variable.ndim + 2 or not all(
-            dim in draws.dims and np.array_equal(draws[dim], model.coords[dim]) for dim in labelled
-        ):
-            raise ValueError(
-                f"The draws of {variable.name!r} have other dimensions or labels. {remedy}"
-            )
-    parts = parts_of(model)
+    posterior, parts = posterior_of(model, idata), parts_of(model)
     needed = {*parts.reported, *parts.blueprint.family.traits}
     if lacking := [v.name for v in model.deterministics if v.name in needed - {*posterior}]:
         raise ValueError(f"The draws lack {lacking}; add them with pm.compute_deterministics.")
-    known = {*model.named_vars, *parts.blueprint.family.traits}
-    if extra := [name for name in posterior if name not in known and not str(name).endswith("__")]:
-        raise ValueError(
-            f"The draws have {extra}, which the model lacks. {remedy} "
-            "If you added those yourself, leave them out."
-        )
-    alike = partial(np.allclose, rtol=1e-12, atol=0, equal_nan=True)
-    for group, find in ("observed_data", find_observations), ("constant_data", find_constants):
-        for name, values in find(model).items():
-            recorded = idata.children.get(group, {}).get(name)
-            if recorded is None:
-                continue
-            # A value derived from the data may differ in its last digit between machines.
-            if recorded.shape != np.shape(values) or not alike(recorded, values):
-                raise ValueError(f"The draws were fitted to other data ({name!r}). {remedy}")
+    refuse_extras(model, posterior, parts.blueprint.family.traits)
     return posterior

@@ -11,10 +11,10 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from bayes_srt.graphs import interpret
-from bayes_srt.inference.compiled import compile_graph
 from bayes_srt.marginal import Integrand
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.responses import Parts, parts_of
+from bayes_srt.posterior.compiled import compile_graph
 
 type Point = Mapping[str, Any]  # values of the free variables by name
 

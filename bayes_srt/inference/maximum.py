@@ -10,14 +10,15 @@ import pymc as pm
 from bayes_srt.data import DataError
 from bayes_srt.data.errors import name_labels
 from bayes_srt.inference.accuracy import MAX_REFINEMENTS, TOLERANCE, lattice_error
-from bayes_srt.inference.density import Density
 from bayes_srt.inference.likelihood import Likelihood
 from bayes_srt.inference.maximum_fit import MaximumLikelihood, Optimum
-from bayes_srt.inference.parallel import count_cores, serial_blas
-from bayes_srt.inference.peak import ROUGH, Objective, Peak, climb, survey, whiten
+from bayes_srt.inference.start import starting_point
 from bayes_srt.marginal import Lattice
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.priors import free_name
+from bayes_srt.posterior.density import Density
+from bayes_srt.posterior.parallel import count_cores, serial_blas
+from bayes_srt.posterior.peak import ROUGH, Objective, Peak, climb, survey, whiten
 
 # Curvature below this (an SE of 30 in logits or log slopes) means that a direction is flat:
 # the likelihood only levels off along it.
@@ -91,7 +92,7 @@ def _refuse_hopeless_items(likelihood: Likelihood) -> None:
 
 def _search(likelihood: Likelihood, density: Density, cores: int) -> Optimum:
     # From the posterior mode, the search cannot stall where a log slope has run off.
-    start = climb(partial(density, lattice=ROUGH), density.start, 0.5)
+    start = climb(partial(density, lattice=ROUGH), starting_point(density), 0.5)
     free, lattice = density.in_likelihood, Lattice()
     # A slope that runs to infinity is held where the lattice still resolves it.
     floor, ceiling = np.full(free.sum(), -np.inf), np.full(free.sum(), np.inf)

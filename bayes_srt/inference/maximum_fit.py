@@ -7,10 +7,11 @@ import pandas as pd
 
 from bayes_srt.data.errors import first_few, quote
 from bayes_srt.inference.columns import normal_quantiles
-from bayes_srt.inference.diagnostics import reversed_traits, warn
+from bayes_srt.inference.diagnostics import reversed_traits
 from bayes_srt.inference.likelihood import Likelihood, Point
 from bayes_srt.inference.results import NAMED, Result, name_items
 from bayes_srt.marginal.lattice import Floats, Lattice
+from bayes_srt.posterior.chains import warn
 
 
 class Optimum(NamedTuple):

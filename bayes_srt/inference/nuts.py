@@ -10,10 +10,10 @@ from arviz_base import dict_to_dataset
 from nutpie.compiled_pyfunc import from_pyfunc
 from pymc.backends.arviz import coords_and_dims_for_inferencedata, find_constants, find_observations
 
-from bayes_srt.inference.density import Density
-from bayes_srt.inference.peak import Objective, whiten
 from bayes_srt.marginal import Lattice
 from bayes_srt.marginal.lattice import Floats
+from bayes_srt.posterior.density import Density
+from bayes_srt.posterior.peak import Objective, whiten
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayes_srt.inference.likelihood import Likelihood, Point
-from bayes_srt.inference.parallel import thread_map
 from bayes_srt.marginal.lattice import Floats
+from bayes_srt.posterior.parallel import thread_map
 
 _BATCH = 100  # draws per random stream, so that the number of cores changes no result
 _MOST_VALUES = 10**9

@@ -15,14 +15,15 @@ from bayes_srt.data import ResponseData
 from bayes_srt.data.errors import first_few, quote
 from bayes_srt.inference.cavity import without_own
 from bayes_srt.inference.columns import described, tail_shares
-from bayes_srt.inference.diagnostics import ItemWarning, warn
+from bayes_srt.inference.diagnostics import ItemWarning
 from bayes_srt.inference.feedback import check_family, expected_scores, feedback_table
 from bayes_srt.inference.likelihood import Likelihood, Point, spread
-from bayes_srt.inference.parallel import count_cores, serial_blas
 from bayes_srt.inference.persons import draw_persons
 from bayes_srt.inference.scoring import likelihood_of_new, score_table
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.anchors import column_names
+from bayes_srt.posterior.chains import warn
+from bayes_srt.posterior.parallel import count_cores, serial_blas
 
 NAMED = 10  # items in a message
 _LISTED = 100  # values of a variable that `summary` still shows

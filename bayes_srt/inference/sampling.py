@@ -6,18 +6,20 @@ from functools import partial
 
 import numpy as np
 import pymc as pm
+import xarray as xr
 
 from bayes_srt.arguments import Seed, check_count
 from bayes_srt.inference.accuracy import MAX_REFINEMENTS, TOLERANCE, choose_lattice
-from bayes_srt.inference.density import Density
 from bayes_srt.inference.diagnostics import Diagnostics, diagnose, reversed_traits
 from bayes_srt.inference.fit import Fit
 from bayes_srt.inference.likelihood import Likelihood
 from bayes_srt.inference.nuts import Plan, run_nuts
-from bayes_srt.inference.parallel import count_cores, serial_blas
-from bayes_srt.inference.peak import ROUGH, climb, survey
 from bayes_srt.inference.persons import check_room
+from bayes_srt.inference.start import starting_point
 from bayes_srt.marginal.lattice import Floats, Lattice
+from bayes_srt.posterior.density import Density
+from bayes_srt.posterior.parallel import count_cores, serial_blas
+from bayes_srt.posterior.peak import ROUGH, climb, survey
 
 logger = logging.getLogger(__name__)
 
@@ -91,8 +93,21 @@ def sample(
             "bayes_srt.maximize(model) gives the persons and the log-likelihood."
         )
     check_room(likelihood, chains * (draws or _DRAWS))
-    density = Density(model)
+    idata, diagnostics = draw_parameters(likelihood, given, chains, rng, cores, progressbar)
+    with serial_blas():
+        return Fit._checked(likelihood, idata, diagnostics, rng, cores)
 
+
+def draw_parameters(
+    likelihood: Likelihood,
+    given: dict[str, float],
+    chains: int,
+    rng: np.random.Generator,
+    cores: int,
+    progressbar: bool,
+) -> tuple[xr.DataTree, Diagnostics]:
+    """Run NUTS until it passes its checks, with any ``given`` fields of the `Plan`."""
+    density = Density(likelihood.model)
     with serial_blas():
         plan = replace(_first_plan(density, likelihood, chains, rng, cores), **given)  # type: ignore[arg-type]
         refinements, retries = MAX_REFINEMENTS, 0 if given or chains == 1 else _MAX_RETRIES
@@ -119,16 +134,16 @@ def sample(
                     "with smaller steps" if diagnostics.divergences else "for longer",
                 )
             else:
-                return Fit._checked(likelihood, idata, diagnostics, rng, cores)
+                return idata, diagnostics
 
 
 def _first_plan(
     density: Density, likelihood: Likelihood, chains: int, rng: np.random.Generator, cores: int
 ) -> Plan:
     if likelihood.explicit:  # the mode is far from the mass, and the Hessian too large
-        return Plan(density.start, None, Lattice(), chains, _DRAWS, 500, 0.8)
+        return Plan(starting_point(density), None, Lattice(), chains, _DRAWS, 500, 0.8)
     posterior = partial(density, lattice=ROUGH)
-    peak = survey(posterior, climb(posterior, density.start, 1e-2), 1e-3, cores)
+    peak = survey(posterior, climb(posterior, starting_point(density), 1e-2), 1e-3, cores)
     root = peak.root(least_curvature=0.05)
     w = rng.standard_normal((_PROBES, len(root)))
     probes = peak.x + w @ root

@@ -12,11 +12,11 @@ from bayes_srt.data import DataError, ResponseData
 from bayes_srt.data.labels import locate, refuse_repeats
 from bayes_srt.inference.columns import described, normal_quantiles
 from bayes_srt.inference.likelihood import Likelihood, Point
-from bayes_srt.inference.parallel import thread_map
-from bayes_srt.inference.peak import ROUGH
 from bayes_srt.inference.persons import check_room, draw_persons
 from bayes_srt.marginal.lattice import Floats, Lattice
 from bayes_srt.models.responses import parts_of
+from bayes_srt.posterior.parallel import thread_map
+from bayes_srt.posterior.peak import ROUGH
 
 _CHUNK = 50  # points whose results are held at once
 

@@ -53,9 +53,13 @@ class Integrand(NamedTuple):
     def _traits(self, z: Floats) -> Floats:
         return self.offset + np.einsum("...ta,...a->...t", self.root, z)
 
+    def by_person(self, lattice: Lattice) -> Floats:
+        """Compute each person's marginal log-likelihood."""
+        return self.base + self._integrate(lattice)[0]
+
     def total(self, lattice: Lattice) -> float:
         """Sum the marginal log-likelihood over persons."""
-        return float(self.base.sum() + self._integrate(lattice)[0].sum())
+        return float(self.by_person(lattice).sum())
 
     def moments(self, lattice: Lattice) -> tuple[Floats, Floats, Floats]:
         """Return the log-likelihoods, and the traits' posterior means and SDs (person, trait)."""

@@ -38,22 +38,31 @@ def build_model(
     explicit, priors = persons == "explicit", {} if priors is None else priors
     coding = None if covariates is None else learn_coding(covariates, data.persons)
     columns = coding.columns(covariates, data.persons) if coding else None
-    layout, observed = lay_out(family, data, columns)
+    family.observe(data)  # names anything that the data lacks
     anchors = read_anchors(family, fixed, data)
     family.check(data, anchors.known)
     population = population_of(family, coding, anchors.located, anchors.scaled)
-    parameters = [*family.item_parameters, *population.parameters]
-    check_names(priors, parameters, family.traits)
-    if (own_traits := any(trait in priors for trait in family.traits)) and not explicit:
+    check_names(priors, [*family.item_parameters, *population.parameters], family.traits)
+    blueprint = Blueprint(family, population, data, explicit, columns, anchors.known, dict(priors))
+    if blueprint.own_traits and not explicit:
         raise ValueError("A prior for the persons needs persons='explicit'.")
-    blueprint = Blueprint(family, population, data, explicit, own_traits, tuple(anchors.known))
+    return assemble(blueprint)
 
+
+def assemble(blueprint: Blueprint) -> pm.Model:
+    """Make the PyMC model that a blueprint describes."""
+    family, data, coding = blueprint.family, blueprint.data, blueprint.population.coding
+    explicit, priors, width = blueprint.explicit, blueprint.priors, blueprint.prior_width
+    layout, observed = lay_out(family, data, blueprint.covariates)
     coords: dict[str, Any] = {"person": data.persons, "item": data.items, **family.coords}
     coords["slot"] = np.arange(layout.item.shape[1])
     coords |= {"measure": family.measures} if family.measures else {}
     coords |= {"covariate": coding.center.index} if coding else {}
     with pm.Model(coords=coords, model=None) as model:
-        values = {p.name: add_parameter(p, priors, anchors.known.get(p.name)) for p in parameters}
+        values = {
+            p.name: add_parameter(p, priors, width, blueprint.known.get(p.name))
+            for p in blueprint.parameters
+        }
         for name, value in family.derived(values).items():
             pm.Deterministic(name, value, dims="item")
         _refuse_one_trait_twice(values, explicit or coding is not None)
@@ -64,7 +73,7 @@ def build_model(
             dims = ("person", "covariate")
             values["covariates"] = pm.Data("covariates", layout.covariates, dims=dims)
         if explicit:
-            values["traits"] = _add_persons(population, values, priors)
+            values["traits"] = _add_persons(blueprint.population, values, priors)
         model.register_rv(
             responses_variable(blueprint, values),
             "responses",
@@ -86,8 +95,8 @@ def _add_persons(population: Population, values: Values, priors: Priors) -> Tens
     normal = population.normal(values)
     traits: list[TensorVariable] = []
     for name in population.traits:
-        trait = Parameter(name, ("person",), lambda: pm.Normal.dist(*normal.next_trait(traits)))
-        traits.append(add_parameter(trait, priors))
+        trait = Parameter(name, ("person",), lambda _: pm.Normal.dist(*normal.next_trait(traits)))
+        traits.append(add_parameter(trait, priors, width=1))
 
     used = set(ancestors(traits))
     free = [p.name for p in population.parameters if not isinstance(values[p.name], Constant)]

@@ -35,6 +35,14 @@ class Linear(NamedTuple):
         return pt.stack(pt.broadcast_arrays(*given), axis=-1)
 
 
+class Outcome(NamedTuple):
+    """What a family explains of a response, in words. Comparable models agree in all of it."""
+
+    what: str
+    bins: str = ""
+    timeouts: str = "ordinary responses"
+
+
 def entries(item: TensorVariable, outcome: TensorVariable, n_outcomes: int) -> TensorVariable:
     """Give each pair of an item and an outcome a number, with -1 for no response."""
     entry = item * np.int32(n_outcomes) + pt.cast(outcome, "int32")
@@ -103,6 +111,10 @@ class Family(ABC):
     @abstractmethod
     def observe(self, data: ResponseData) -> NDArray[Any]:
         """Return what the family explains of each response."""
+
+    @abstractmethod
+    def outcome(self, data: ResponseData) -> Outcome:
+        """Describe that. How timeouts are treated matters only if the data has some."""
 
     @abstractmethod
     def restore(

@@ -18,7 +18,8 @@ class Parameter:
     ----------
     name, dims
     default
-        It takes the values of `hyperparameters`, and returns a ``.dist()`` or a number.
+        It takes a factor for the prior's width and the values of `hyperparameters`, and returns
+        a ``.dist()`` or a number.
     hyperparameters
     bounds
         What no prior may exceed.
@@ -51,7 +52,7 @@ class Parameter:
 
 
 POSITIVE = (0, np.inf)
-_LOG_SLOPE = (-0.5, 1.0)
+_LOG_SLOPE = -0.5
 
 
 def from_data(name: str, value: Any, dims: str | None = None) -> Any:
@@ -65,18 +66,20 @@ def from_data(name: str, value: Any, dims: str | None = None) -> Any:
 
 def location(name: str, *traits: str, by: tuple[str, ...] = ()) -> Parameter:
     """Declare an intercept or difficulty per item, or per item and ``by``."""
-    return Parameter(name, ("item", *by), lambda: pm.Normal.dist(0, 3), locates=traits)
+    return Parameter(name, ("item", *by), lambda w: pm.Normal.dist(0, 3 * w), locates=traits)
 
 
-def pooled(name: str, dims: tuple[str, ...], level: tuple[float, float], **role: Any) -> Parameter:
-    """Declare positive values around a common level, whose log has the given mean and SD.
+def pooled(name: str, dims: tuple[str, ...], level: float, **role: Any) -> Parameter:
+    """Declare positive values around a common level, whose log has the given mean and an SD of 1.
 
     With independent priors every item pays anew for a level that the prior did not expect,
     which can turn a Bayes factor the wrong way.
     """
-    log_mean = Parameter(f"{name}_log_mean", (), lambda: pm.Normal.dist(*level))
-    log_sd = Parameter(f"{name}_log_sd", (), lambda: 0.35, bounds=POSITIVE)
-    return Parameter(name, dims, pm.LogNormal.dist, (log_mean, log_sd), **role)
+    log_mean = Parameter(f"{name}_log_mean", (), lambda w: pm.Normal.dist(level, w))
+    log_sd = Parameter(f"{name}_log_sd", (), lambda w: 0.35 * w, bounds=POSITIVE)
+    return Parameter(
+        name, dims, lambda _, m, s: pm.LogNormal.dist(m, s), (log_mean, log_sd), **role
+    )
 
 
 def slope(trait: str, weights: Any = (0, 1), by: tuple[str, ...] = ()) -> Parameter:
@@ -90,7 +93,7 @@ def common_slope(trait: str, weights: Any) -> Parameter:
     return Parameter(
         f"{trait}_slope",
         (),
-        lambda: pm.LogNormal.dist(*_LOG_SLOPE),
+        lambda w: pm.LogNormal.dist(_LOG_SLOPE, w),
         ceiling=STEEPEST / np.ptp(weights),
         scales=trait,
     )

@@ -1,7 +1,7 @@
 """The normal distribution of the persons' traits, and its regression on covariates."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -14,7 +14,7 @@ from bayes_srt.marginal import Normal
 from bayes_srt.models.family import Family, Values
 from bayes_srt.models.parameters import POSITIVE, Parameter, from_data
 
-_RHO = Parameter("rho", (), lambda: pm.Uniform.dist(-1, 1), bounds=(-1, 1))
+_RHO = Parameter("rho", (), lambda _: pm.Uniform.dist(-1, 1), bounds=(-1, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +59,13 @@ def population_of(
     parameters = [_RHO] if len(family.traits) == 2 else []
     for trait in family.traits:
         if trait in located:
-            parameters.append(Parameter(f"{trait}_mean", (), lambda: pm.Normal.dist(0, 2)))
+            parameters.append(Parameter(f"{trait}_mean", (), lambda w: pm.Normal.dist(0, 2 * w)))
         if (name := f"{trait}_sd") in own or trait in scaled:
-            usual = Parameter(name, (), lambda: pm.LogNormal.dist(0, 1), bounds=POSITIVE)
+            usual = Parameter(name, (), lambda w: pm.LogNormal.dist(0, w), bounds=POSITIVE)
             parameters.append(own.get(name, usual))
     if coding is not None:
         # An effect of about one unit of the trait, per level or per SD of a number.
         unit = partial(from_data, "effect_unit", 1 / coding.scale, "covariate")
-        parameters += [
-            Parameter(f"{t}_effect", ("covariate",), lambda: pm.Normal.dist(0, unit()), unit=unit)
-            for t in family.traits
-        ]
+        effect = Parameter("", ("covariate",), lambda w: pm.Normal.dist(0, w * unit()), unit=unit)
+        parameters += [replace(effect, name=f"{trait}_effect") for trait in family.traits]
     return Population(family.traits, parameters, coding)

@@ -20,7 +20,7 @@ from bayes_srt.models.parameters import Parameter
 type Priors = Mapping[str, Any]
 
 
-class _InUnits(Transform):
+class InUnits(Transform):
     """Divides by a unit, so that steps and jitter of about 1 suit a covariate of any scale."""
 
     name = "scaled"
@@ -29,12 +29,15 @@ class _InUnits(Transform):
         self.unit = unit
 
     def forward(self, value: TensorVariable, *_: Any) -> TensorVariable:
+        """Count the units."""
         return value / self.unit
 
     def backward(self, value: TensorVariable, *_: Any) -> TensorVariable:
+        """Return to the parameter's own scale."""
         return value * self.unit
 
     def log_jac_det(self, value: TensorVariable, *_: Any) -> TensorVariable:
+        """Give the log Jacobian of `backward`."""
         return pt.log(self.unit) + pt.zeros_like(value)
 
 
@@ -54,12 +57,12 @@ def free_name(model: pm.Model, name: str) -> str:
 
 
 def add_parameter(
-    parameter: Parameter, priors: Priors, known: Floats | None = None
+    parameter: Parameter, priors: Priors, width: float, known: Floats | None = None
 ) -> TensorVariable:
     """Create a parameter in the model on the context stack, with any values that are not NaN."""
     name, dims, model = parameter.name, parameter.dims, pm.modelcontext(None)
     if known is None:
-        return _add(parameter, priors)
+        return _add(parameter, priors, width)
     if not np.isnan(known).any():
         if idle := [p.name for p in (parameter, *parameter.hyperparameters) if p.name in priors]:
             raise ValueError(f"{name!r} is fixed for all items, so {idle} can have no prior.")
@@ -68,16 +71,17 @@ def add_parameter(
     free = np.flatnonzero(np.isnan(known).reshape(len(known), -1).any(axis=1))
     model.add_coord(f"{name}_item", [model.coords["item"][i] for i in free])
     rest = replace(parameter, name=f"{name}_free", dims=(f"{name}_item", *dims[1:]))
-    estimated = _add(rest, {rest.name if key == name else key: v for key, v in priors.items()})
+    renamed = {rest.name if key == name else key: prior for key, prior in priors.items()}
+    estimated = _add(rest, renamed, width)
     whole = pytensor.shared(np.nan_to_num(known))[pytensor.shared(free)].set(estimated)
     return pm.Deterministic(name, whole, dims=dims)
 
 
-def _add(parameter: Parameter, priors: Priors) -> TensorVariable:
+def _add(parameter: Parameter, priors: Priors, width: float) -> TensorVariable:
     name = parameter.name
     if name not in priors:
-        hyperparameters = [_add(hyper, priors) for hyper in parameter.hyperparameters]
-        return _register(parameter, parameter.default(*hyperparameters))
+        hyperparameters = [_add(hyper, priors, width) for hyper in parameter.hyperparameters]
+        return _register(parameter, parameter.default(width, *hyperparameters))
 
     if idle := [hyper.name for hyper in parameter.hyperparameters if hyper.name in priors]:
         raise ValueError(f"{idle} belongs to the default prior of {name!r}. Set one or the other.")
@@ -101,7 +105,7 @@ def _register(parameter: Parameter, prior: Any) -> TensorVariable:
     resized = change_dist_size(prior, shape[: len(shape) - prior.owner.op.ndim_supp])
     options = {}
     if parameter.unit is not None and _default_transform(resized.owner.op, resized) is None:
-        options["default_transform"] = _InUnits(parameter.unit())
+        options["default_transform"] = InUnits(parameter.unit())
     return model.register_rv(resized, parameter.name, dims=parameter.dims or None, **options)
 
 

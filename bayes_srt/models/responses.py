@@ -1,7 +1,7 @@
 """The observed variable of every model, and what inference reads back from it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from bayes_srt.models.family import Family, Values
 from bayes_srt.models.layout import CORE_DIMS, Layout, lay_out
 from bayes_srt.models.parameters import Parameter
 from bayes_srt.models.population import Population
+from bayes_srt.models.priors import Priors
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +30,15 @@ class Blueprint:
     population: Population
     data: ResponseData
     explicit: bool  # then its values include the `traits`, as (person, trait)
-    own_traits: bool = False  # whether the user gave those a prior other than the population
-    anchored: tuple[str, ...] = ()  # the parameters that are fixed for some items
+    covariates: Floats | None = None  # (person, covariate)
+    known: Mapping[str, Floats] = field(default_factory=dict)  # of fixed items; NaN for the rest
+    priors: Priors = field(default_factory=dict)  # the user's
+    prior_width: float = 1.0  # a factor for the SDs of the default priors
+
+    @property
+    def own_traits(self) -> bool:
+        """Whether the user gave the persons a prior other than the population."""
+        return any(trait in self.priors for trait in self.family.traits)
 
     @property
     def parameters(self) -> list[Parameter]:
@@ -118,8 +126,13 @@ class Parts:
         """Put other persons' responses to the same items in place of the model's own."""
         layout, observed = lay_out(self.blueprint.family, data, covariates)
         kept = {name: v for name, v in self.values.items() if name not in Layout._fields}
-        blueprint = replace(self.blueprint, data=data)
+        blueprint = replace(self.blueprint, data=data, covariates=covariates)
         return type(self)(blueprint, kept | layout.variables(), pytensor.shared(observed))
+
+
+def has_responses(model: pm.Model) -> bool:
+    """Say whether a model comes from one of the factories."""
+    return any(isinstance(variable.owner.op, ResponsesRV) for variable in model.observed_RVs)
 
 
 def parts_of(model: pm.Model) -> Parts:

@@ -10,9 +10,9 @@ import xarray as xr
 
 import bayes_srt as bs
 from bayes_srt.inference import compiled, sampling
-from bayes_srt.inference.density import Density
-from bayes_srt.inference.peak import ROUGH, climb
 from bayes_srt.marginal import Lattice
+from bayes_srt.posterior.density import Density
+from bayes_srt.posterior.peak import ROUGH, climb
 from tests.cases import CASES
 from tests.support import assert_clean, sample, simulated
 
@@ -122,7 +122,7 @@ def test_data_of_another_shape_compiles_nothing(fit):
 
 def test_the_log_density_releases_the_gil():
     density = Density(bs.models.srt_2d(simulated(5000, 20)))
-    arguments = np.array(Lattice(0.3)), np.array(1.0), *density._split(density.start)
+    arguments = np.array(Lattice(0.3)), np.array(1.0), *density.split(density.start)
     density._function(*arguments)
     events = []
 

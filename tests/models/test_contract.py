@@ -12,9 +12,9 @@ from scipy.stats import chi2, multivariate_normal
 
 import bayes_srt as bs
 from bayes_srt.graphs import interpret
-from bayes_srt.inference.density import Density
 from bayes_srt.marginal import Integrand, Lattice
 from bayes_srt.models.responses import parts_of
+from bayes_srt.posterior.density import Density
 from tests import equations
 from tests.cases import CASES, MAIN, N_ITEMS
 from tests.support import assert_clean, sample

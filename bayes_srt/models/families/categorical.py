@@ -18,7 +18,7 @@ from bayes_srt.marginal import Form, PersonSums
 from bayes_srt.marginal.curves import CATEGORICAL
 from bayes_srt.marginal.form import predictors
 from bayes_srt.marginal.lattice import Floats
-from bayes_srt.models.family import Family, Values, entries
+from bayes_srt.models.family import Family, Outcome, Values, entries
 
 _ENOUGH = 50  # responses for an unused bin to be no accident
 
@@ -91,6 +91,12 @@ class Binned(Categorical):
     def observe(self, data: ResponseData) -> NDArray[Any]:
         """Score each response."""
         return self.bins.score(data)
+
+    def outcome(self, data: ResponseData) -> Outcome:
+        """Name the bins."""
+        outcome = Outcome("scores and time bins", str(TimeBins(self.bins.cuts)))
+        apart = self.bins.late and data.n_timeouts
+        return outcome._replace(timeouts="a score of their own") if apart else outcome
 
     def restore(self, observed: NDArray[Any], deadline: Any, position: Any) -> tuple[Any, Floats]:
         """Return accuracy, and a time within each score's bin."""

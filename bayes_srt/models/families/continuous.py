@@ -17,7 +17,7 @@ from bayes_srt.marginal.form import log_g, predictors
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.build import build_model
 from bayes_srt.models.factory import Options, choose, factory
-from bayes_srt.models.family import Family, Linear, Values, entries
+from bayes_srt.models.family import Family, Linear, Outcome, Values, entries
 from bayes_srt.models.parameters import Parameter, common_slope, from_data, location, slope
 
 SIGN = np.array([-1.0, 1.0])  # 2x - 1
@@ -36,6 +36,10 @@ class ContinuousSRT(Family):
     def observe(self, data: ResponseData) -> NDArray[Any]:
         """Pair each score with its time."""
         return np.column_stack([data.scores, np.minimum(data.times, data.limits[data.item_index])])
+
+    def outcome(self, data: ResponseData) -> Outcome:
+        """Say that a timeout has a density, like any other time."""
+        return Outcome("scores and continuous times")
 
     def restore(self, observed: NDArray[Any], deadline: Any, position: Any) -> tuple[Any, Floats]:
         """Take the pairs apart."""
@@ -133,12 +137,11 @@ def continuous_srt_2d(data: ResponseData, **options: Unpack[Options]) -> pm.Mode
             speed=speed_slope[:, None],
         )
 
-    def intercept_prior() -> Any:
+    def intercept_prior(w: float) -> Any:
         # Under a generous deadline, the intercept is about the deadline over the mean time.
         share = fmean(data.times / data.limits[data.item_index])
-        return pm.Normal.dist(
-            0, from_data("speed_intercept_scale", 1 / np.clip(share, 1e-3, 1 / 3))
-        )
+        scale = from_data("speed_intercept_scale", 1 / np.clip(share, 1e-3, 1 / 3))
+        return pm.Normal.dist(0, w * scale)
 
     family = ContinuousSRT(
         name="continuous_srt_2d",

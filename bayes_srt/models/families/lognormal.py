@@ -21,7 +21,7 @@ from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.build import build_model
 from bayes_srt.models.factory import Options, factory
 from bayes_srt.models.families.two_pl import TWO_PL, UNTIMED, two_pl_logits
-from bayes_srt.models.family import Family, Linear, Values, entries
+from bayes_srt.models.family import Family, Linear, Outcome, Values, entries
 from bayes_srt.models.parameters import POSITIVE, Parameter, from_data, pooled
 
 
@@ -41,6 +41,11 @@ class LogNormalTimes(Family):
         """Take the times, or pair each score with its time."""
         t = positive_times(data)
         return np.column_stack([data.scores, t]) if self.scored else t
+
+    def outcome(self, data: ResponseData) -> Outcome:
+        """Say that a timeout has a probability."""
+        outcome = Outcome("scores and continuous times" if self.scored else "times alone")
+        return outcome._replace(timeouts="censored") if data.n_timeouts else outcome
 
     def restore(self, observed: Any, deadline: Any = None, position: Any = None) -> tuple[Any, Any]:
         """Take any pairs apart."""
@@ -133,13 +138,16 @@ def _time_parameters(data: ResponseData) -> list[Parameter]:
     typical = partial(from_data, "mean_log_time", fmean(np.log(positive_times(data))))
     return [
         Parameter(
-            "time_intensity", ("item",), lambda: pm.Normal.dist(typical(), 2), locates=("speed",)
+            "time_intensity",
+            ("item",),
+            lambda w: pm.Normal.dist(typical(), 2 * w),
+            locates=("speed",),
         ),
-        pooled("time_precision", ("item",), (0.5, 1), bounds=POSITIVE, ceiling=50),
+        pooled("time_precision", ("item",), 0.5, bounds=POSITIVE, ceiling=50),
     ]
 
 
-_SPEED_SD = Parameter("speed_sd", (), lambda: pm.LogNormal.dist(-1, 1), bounds=POSITIVE)
+_SPEED_SD = Parameter("speed_sd", (), lambda w: pm.LogNormal.dist(-1, w), bounds=POSITIVE)
 
 
 @factory

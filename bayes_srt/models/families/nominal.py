@@ -26,13 +26,13 @@ def _slopes(right: NDArray[np.int64]) -> Parameter:
     n_wrong, n_right = np.bincount(right)
     within = block_diag(helmert(n_wrong), helmert(n_right))  # contrasts that leave the gap alone
 
-    def around_levels(gap: Any, contrasts: Any, sd: Any) -> Any:
+    def around_levels(_: float, gap: Any, contrasts: Any, sd: Any) -> Any:
         return pm.Normal.dist(gap * right[1:] + contrasts @ (within[:, 1:] - within[:, :1]), sd)
 
     hyperparameters = (
-        Parameter("ability_slope_gap", (), lambda: pm.LogNormal.dist(0.2, 1), bounds=POSITIVE),
-        Parameter("ability_slope_contrast", ("contrast",), lambda: pm.Normal.dist(0, 1)),
-        Parameter("ability_slope_sd", (), lambda: 0.6, bounds=POSITIVE),
+        Parameter("ability_slope_gap", (), lambda w: pm.LogNormal.dist(0.2, w), bounds=POSITIVE),
+        Parameter("ability_slope_contrast", ("contrast",), lambda w: pm.Normal.dist(0, w)),
+        Parameter("ability_slope_sd", (), lambda w: 0.6 * w, bounds=POSITIVE),
     )
     return Parameter(
         "ability_slope",

@@ -10,7 +10,7 @@ from bayes_srt.data import DataError, ResponseData
 from bayes_srt.models.build import build_model
 from bayes_srt.models.factory import Options, factory
 from bayes_srt.models.families.categorical import Categorical
-from bayes_srt.models.family import Linear
+from bayes_srt.models.family import Linear, Outcome
 from bayes_srt.models.parameters import location, slope
 
 TWO_PL = [slope("ability"), location("intercept", "ability")]
@@ -31,6 +31,10 @@ class Accuracy(Categorical):
     def observe(self, data: ResponseData) -> NDArray[Any]:
         """Take the scores."""
         return data.scores
+
+    def outcome(self, data: ResponseData) -> Outcome:
+        """Say that the times are left out."""
+        return Outcome("scores alone")
 
     def restore(self, observed: NDArray[Any], deadline: Any, position: Any) -> tuple[Any, None]:
         """Return the scores, and no times."""

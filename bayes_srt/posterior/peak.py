@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from bayes_srt.inference.parallel import thread_map
 from bayes_srt.marginal.lattice import Floats, Lattice
+from bayes_srt.posterior.parallel import thread_map
 
 # Quick, and accurate enough to find a starting point and a scale.
 ROUGH = Lattice(spacing=1.6, depth=12.0)

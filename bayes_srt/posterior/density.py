@@ -9,11 +9,9 @@ import pymc as pm
 import pytensor.tensor as pt
 from pytensor.graph import ancestors, rewrite_graph
 
-from bayes_srt.inference.compiled import Variables, compile_graph
 from bayes_srt.marginal import Lattice, LatticeSum
 from bayes_srt.marginal.lattice import Floats
-from bayes_srt.models.priors import free_name
-from bayes_srt.models.responses import parts_of
+from bayes_srt.posterior.compiled import Variables, compile_graph
 
 
 def _with_gradient(inputs: Variables, outputs: Variables) -> Variables:
@@ -21,8 +19,14 @@ def _with_gradient(inputs: Variables, outputs: Variables) -> Variables:
     return [logp, *pt.grad(logp, list(inputs[2:]), disconnected_inputs="ignore")]
 
 
+def _with_zeros(inputs: Variables, outputs: Variables) -> Variables:
+    return [*outputs, *map(pt.zeros_like, inputs[2:])]
+
+
 class Density:
     """The log posterior or log-likelihood, with its gradient. Threads may share it.
+
+    For a model that has none, ``gradient=False`` gives zeros in its place.
 
     Attributes
     ----------
@@ -34,7 +38,7 @@ class Density:
         The variables that those belong to.
     """
 
-    def __init__(self, model: pm.Model) -> None:
+    def __init__(self, model: pm.Model, gradient: bool = True) -> None:
         if discrete := [variable.name for variable in model.discrete_value_vars]:
             raise ValueError(f"{discrete} are discrete and have no gradient; use pm.sample.")
         self.model = model
@@ -61,27 +65,19 @@ class Density:
         self._function = compile_graph(
             [lattice, prior_weight, *self._values],
             [log_likelihood + prior_weight * log_prior],
-            _with_gradient,
+            _with_gradient if gradient else _with_zeros,
         )
 
-        # A prior that is symmetric about zero would leave the direction of a trait to chance.
-        at_start = self.constrain(self.start)
-        for parameter in parts_of(model).blueprint.family.item_parameters:
-            name = free_name(model, parameter.name)
-            if (
-                parameter.scales
-                and name in self._names
-                and parameter.direction(at_start[name]) <= 0
-            ):
-                positive = self.unconstrain(name, 0.5)
-                self.start = np.where(np.isnan(positive), self.start, positive)
-
-    def _split(self, x: Floats) -> list[Floats]:
-        return [x[piece].reshape(shape) for piece, shape in self._pieces]
+    def split(self, x: Floats) -> list[Floats]:
+        """Cut a vector into the model's value variables."""
+        return [
+            x[piece].reshape(shape).astype(v.dtype, copy=False)
+            for (piece, shape), v in zip(self._pieces, self._values, strict=True)
+        ]
 
     def __call__(self, x: Floats, lattice: Lattice, prior: bool = True) -> tuple[float, Floats]:
         """Return the log density (with the Jacobian, if with the prior) and its gradient."""
-        logp, *gradient = self._function(np.array(lattice), np.array(float(prior)), *self._split(x))
+        logp, *gradient = self._function(np.array(lattice), np.array(float(prior)), *self.split(x))
         return float(logp) if np.isfinite(logp) else -np.inf, np.concatenate(gradient, axis=None)
 
     @cached_property
@@ -93,7 +89,7 @@ class Density:
     def constrain(self, x: Floats) -> dict[str, Floats]:
         """Return the free variables on their own scales, and the deterministics."""
         names, function = self._constrain
-        return dict(zip(names, function(*self._split(x.copy())), strict=True))
+        return dict(zip(names, function(*self.split(x.copy())), strict=True))
 
     def unconstrain(self, name: str, value: float) -> Floats:
         """Find by bisection the elements that give a variable one value throughout.

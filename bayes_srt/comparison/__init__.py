@@ -1,0 +1,1 @@
+"""Comparing models: Bayes factors, predictive criteria and the effect of the priors."""

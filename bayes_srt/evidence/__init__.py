@@ -1,0 +1,1 @@
+"""The marginal likelihood of any PyMC model, by bridge sampling."""

@@ -1,0 +1,104 @@
+"""What a model explains. Only models that explain the same can be compared."""
+
+from collections.abc import Mapping
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+from pymc.backends.arviz import find_observations
+
+from bayes_srt.data import DataError
+from bayes_srt.data.errors import quote
+from bayes_srt.data.labels import spelling
+from bayes_srt.marginal.lattice import Floats
+from bayes_srt.models.family import Outcome
+from bayes_srt.models.responses import has_responses, parts_of
+
+
+class Explained(NamedTuple):
+    """A model's observations.
+
+    Attributes
+    ----------
+    values
+        All observed numbers, sorted; None if a Potential may hold some.
+    outcome, responses
+        For a factory's model: what it sees of a response, and that by person and item.
+    """
+
+    values: Floats | None
+    outcome: Outcome | None = None
+    responses: pd.DataFrame | None = None
+
+
+def explained_by(model: pm.Model, data_in_potentials: bool) -> Explained:
+    """Collect what a model takes as observed."""
+    if data_in_potentials:
+        return Explained(None)
+    observed = find_observations(model)
+    if not has_responses(model):
+        return Explained(_sorted(observed))
+    blueprint = parts_of(model).blueprint
+    family, data = blueprint.family, blueprint.data
+    values = _sorted(observed | {"responses": (seen := family.observe(data))})  # without padding
+    if len(observed) > 1:
+        return Explained(values)
+    labels = [data.persons.map(spelling), data.items.map(spelling)]
+    index = pd.MultiIndex(labels, [data.person_index, data.item_index])
+    columns = zip(("score", "time"), family.restore(seen, 1.0, 0.5), strict=True)
+    responses = pd.DataFrame({name: v for name, v in columns if v is not None}, index)
+    return Explained(values, family.outcome(data), responses)
+
+
+def _sorted(observed: Mapping[str, Floats]) -> Floats:
+    return np.sort(np.concatenate([[], *observed.values()], axis=None))
+
+
+def refuse_unlike(models: Mapping[str, Explained]) -> None:
+    """Raise an error that names two models that explain different things, and the difference."""
+    for (a, first), (b, second) in combinations(models.items(), 2):
+        if difference := _difference(a, first, b, second):
+            raise DataError(f"These models explain different things: {difference}.")
+
+
+def _difference(a: str, first: Explained, b: str, second: Explained) -> str | None:
+    if first.outcome and second.outcome:
+        (what, bins, timeouts), other = first.outcome, second.outcome
+        if what != other.what:
+            return f"{a} explains {what}, and {b} {other.what}. Compare models of one kind"
+        if bins != other.bins:
+            return f"{a} has time bins with {bins}, and {b} with {other.bins}. Use the same bins"
+        if difference := _other_responses(a, first.responses, b, second.responses):
+            return f"{difference}. Fit both to the same data, read in the same way"
+        if timeouts != other.timeouts:
+            return (
+                f"{a} takes timeouts as {timeouts}, and {b} as {other.timeouts}. "
+                "Compare models that treat them alike, or use data without timeouts"
+            )
+    elif first.values is not None and second.values is not None:
+        remedy = "Fit both to the same observations, on the same scale"
+        if (sizes := (first.values.size, second.values.size))[0] != sizes[1]:
+            return f"{a} has {sizes[0]:,} observed values, and {b} has {sizes[1]:,}. {remedy}"
+        if not np.allclose(first.values, second.values, rtol=1e-6, atol=0):
+            return f"{a} and {b} have other observed values. {remedy}"
+    return None
+
+
+def _other_responses(a: str, first: pd.DataFrame, b: str, second: pd.DataFrame) -> str | None:
+    def name(rows: pd.MultiIndex) -> str:
+        person, item = rows[0]
+        return (
+            f"{len(rows):,} responses, such as that of person {quote(person)} to item {quote(item)}"
+        )
+
+    for has, rows, lacks, others in (a, first, b, second), (b, second, a, first):
+        if len(only := rows.index[~rows.index.isin(others.index)]):
+            return f"they have other rows. {lacks} lacks {name(only)}, which {has} has"
+    differ = ~np.isclose(first, second.reindex(first.index), rtol=1e-9, atol=0)
+    for column, mask in zip(first, differ.T, strict=True):
+        if mask.any():
+            hint = " (another deadline or unit?)" * (column == "time")
+            return f"{a} and {b} see another {column}{hint} in {name(first.index[mask])}"
+    return None

@@ -1,0 +1,106 @@
+"""Normal approximations to a posterior, each fitted to other draws than it is tested on."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from bayes_srt.marginal.lattice import Floats
+from bayes_srt.posterior.peak import Objective, survey
+
+FOLDS = 5
+
+
+class Proposal(NamedTuple):
+    """x = center + root @ z, for standard normal z."""
+
+    center: Floats
+    root: Floats
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        """Draw points, as (point, parameter)."""
+        return self.center + rng.standard_normal((count, len(self.center))) @ self.root.T
+
+    def log_density(self, x: Floats) -> Floats:
+        """Evaluate the normalised log density at points (..., parameter)."""
+        z = np.linalg.solve(self.root, (x - self.center).reshape(-1, len(self.root)).T)
+        constant = np.linalg.slogdet(self.root)[1] + len(z) * np.log(2 * np.pi) / 2
+        return (-(z**2).sum(axis=0) / 2 - constant).reshape(x.shape[:-1])
+
+
+def cross_fit(
+    objective: Objective, x: Floats, gradient: Floats, cores: int
+) -> Iterator[tuple[Floats, Proposal]]:
+    """Cut chains (chain, draw, parameter) into folds, and yield each fold with its proposal.
+
+    A fold's proposal is fitted to the next two folds, round a circle. No two folds then serve
+    each other, which would correlate their errors and hide up to half the variance.
+    """
+    folds = np.array_split(np.arange(x.shape[1]), FOLDS)
+    for k, fold in enumerate(folds):
+        training = np.concatenate([folds[(k + step) % FOLDS] for step in (1, 2)])
+        by_time = (v[:, training].swapaxes(0, 1).reshape(-1, x.shape[2]) for v in (x, gradient))
+        yield x[:, fold], _fit(objective, next(by_time), next(by_time), cores)
+
+
+def _fit(objective: Objective, x: Floats, gradient: Floats, cores: int) -> Proposal:
+    """Fit the simplest candidate, unless another clearly predicts held-out draws better."""
+    mean, half = x.mean(axis=0), len(x) // 2
+    root = _hessian_root(objective, x, cores)
+    z, g = np.linalg.solve(root, (x - mean).T).T, gradient @ root
+
+    chosen, best = _hessian, _hessian(z[:half], g[:half]).log_density(z[half:])
+    for candidate in _matched, _moments:
+        with suppress(np.linalg.LinAlgError):  # fewer distinct draws than parameters
+            score = candidate(z[:half], g[:half]).log_density(z[half:])
+            gain = np.tanh((score - best) / 2)  # bounded, or a heavy tail's few draws would decide
+            if gain.mean() > 2 * gain.std() / np.sqrt(len(gain)):
+                chosen, best = candidate, score
+    whitened = chosen(z, g)
+    return Proposal(mean + root @ whitened.center, root @ whitened.root)
+
+
+def _hessian_root(objective: Objective, x: Floats, cores: int) -> Floats:
+    """Return a root of the covariance that the curvature at the draws' mean implies."""
+    mean, sd = x.mean(axis=0), x.std(axis=0)
+    sd[np.ptp(x, axis=0) == 0] = 1.0  # stuck chains, which are reported as such
+
+    def standardised(u: Floats) -> tuple[float, Floats]:
+        value, gradient = objective(mean + sd * u)
+        return value, gradient * sd
+
+    peak = survey(standardised, np.zeros_like(mean), 0.01, cores)
+    spread = np.maximum(((x - mean) / sd @ peak.axes).var(axis=0), 1e-12)
+    # Where the density is flat or convex at the mean, only the draws can tell its width.
+    curvature = np.where(peak.curvature * spread > 0.25, peak.curvature, 1 / spread)
+    return sd[:, None] * peak.axes / np.sqrt(curvature)
+
+
+# The candidates take draws z and gradients g, in the space that the Hessian whitens.
+
+
+def _hessian(z: Floats, g: Floats) -> Proposal:
+    return _centered(np.eye(z.shape[1]), z, g)
+
+
+def _matched(z: Floats, g: Floats) -> Proposal:
+    """Solve Σ Cov(g) Σ = Cov(z), after averaging each side with the Hessian's own value."""
+    of_z, of_g = (_covariance(v) + np.eye(z.shape[1]) for v in (z, g))
+    lower = np.linalg.cholesky(of_z)
+    values, axes = np.linalg.eigh(lower.T @ of_g @ lower)
+    return _centered(lower @ axes / np.maximum(values, 1) ** 0.25, z, g)
+
+
+def _moments(z: Floats, g: Floats) -> Proposal:
+    """Use the draws alone, for gradients that are absent or blind to an edge or a jump."""
+    return Proposal(z.mean(axis=0), np.linalg.cholesky(_covariance(z)))
+
+
+def _centered(root: Floats, z: Floats, g: Floats) -> Proposal:
+    # The gradient's expectation is zero, so its mean shows how far the draws' mean errs.
+    return Proposal(z.mean(axis=0) + root @ (g.mean(axis=0) @ root), root)
+
+
+def _covariance(values: Floats) -> Floats:
+    return np.atleast_2d(np.cov(values, rowvar=False))

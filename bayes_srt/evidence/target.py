@@ -1,0 +1,121 @@
+"""A model's draws in its unconstrained space, and the density that they should follow."""
+
+import numpy as np
+import pymc as pm
+import xarray as xr
+from pymc.logprob.transforms import CircularTransform
+from pytensor.gradient import NullTypeGradError
+from scipy.special import logsumexp
+
+from bayes_srt.graphs import interpret
+from bayes_srt.marginal.lattice import Floats, Lattice
+from bayes_srt.posterior.density import Density
+from bayes_srt.posterior.parallel import thread_map
+from bayes_srt.posterior.provenance import REMEDY
+
+MAX_PARAMETERS = 5000
+MIN_DRAWS = 20  # per chain
+_BATCH = 50  # points per task
+_CHECKED_DRAWS = 40
+
+
+class Target:
+    """The unnormalised log posterior, with Jacobians.
+
+    Attributes
+    ----------
+    x, gradient : ndarray of shape (chain, draw, parameter)
+    logp : ndarray of shape (chain, draw)
+    names : ndarray of str
+        The variable of each parameter.
+    """
+
+    def __init__(self, model: pm.Model, posterior: xr.Dataset, cores: int) -> None:
+        draws = _unconstrain(model, posterior)
+        try:
+            self._density = Density(model)
+        except (NotImplementedError, NullTypeGradError):  # a black-box Op
+            self._density = Density(model, gradient=False)
+        self._lattice, self.cores = Lattice(*posterior.attrs.get("lattice", ())), cores
+
+        starts = self._density.split(self._density.start)
+        for (name, values), start in zip(draws.items(), starts, strict=True):
+            if values.shape[2:] != start.shape:
+                raise ValueError(f"The draws of {name!r} have another shape. {REMEDY}")
+        sizes = [start.size for start in starts]
+        self.names = np.repeat(list(draws), sizes)
+        self.x = np.concatenate(
+            [v.reshape(*v.shape[:2], -1) for v in draws.values()], axis=2, dtype=float
+        )
+
+        # An angle's density repeats for ever, so integrate over the one turn around its draws.
+        transforms = [model.rvs_to_transforms[variable] for variable in model.free_RVs]
+        self._angles = np.repeat([isinstance(t, CircularTransform) for t in transforms], sizes)
+        on_circle = np.exp(1j * self.x[..., self._angles])
+        self._middle = np.angle(on_circle.mean(axis=(0, 1)))
+        self.x[..., self._angles] = self._middle + np.angle(on_circle / np.exp(1j * self._middle))
+
+        self.logp, self.gradient = self.evaluate(self.x)
+        if n_impossible := np.isinf(self.logp).sum():
+            raise ValueError(f"{n_impossible:,} draws are impossible under this model. {REMEDY}")
+
+    def __call__(self, x: Floats) -> tuple[float, Floats]:
+        """Return the log density at a point, and its gradient where that is finite."""
+        logp, gradient = self._density(x, self._lattice)
+        if self._middle.size and (abs(x[self._angles] - self._middle) > np.pi).any():
+            logp = -np.inf
+        gradient[~np.isfinite(gradient)] = 0.0
+        return logp, gradient
+
+    def evaluate(self, x: Floats) -> tuple[Floats, Floats]:
+        """Do so at many points (..., parameter)."""
+        points = np.ascontiguousarray(x).reshape(-1, x.shape[-1])
+        logp, gradient = np.empty(len(points)), np.empty_like(points)
+
+        def fill(first: int) -> None:
+            for k in range(first, min(first + _BATCH, len(points))):
+                logp[k], gradient[k] = self(points[k])
+
+        thread_map(fill, range(0, len(points), _BATCH), self.cores)
+        return logp.reshape(x.shape[:-1]), gradient.reshape(x.shape)
+
+    def lattice_correction(self) -> float:
+        """Estimate what the log evidence gains on a finer lattice than the draws were made on."""
+        if self._lattice == Lattice():
+            return 0.0
+        step, fine = max(self.logp.size // _CHECKED_DRAWS, 1), self._lattice.reference()
+        points = self.x.reshape(self.logp.size, -1)[::step]
+        exact = thread_map(lambda x: self._density(x, fine)[0], points, self.cores)
+        return float(logsumexp(exact - self.logp.ravel()[::step], b=1 / len(points)))
+
+
+def _unconstrain(model: pm.Model, posterior: xr.Dataset) -> dict[str, Floats]:
+    """Transform the draws of each free variable, after refusing those that cannot be used."""
+    free = [posterior[v.name].to_numpy().astype(v.dtype, copy=False) for v in model.free_RVs]
+    n_chains, n_draws = free[0].shape[:2]
+    if n_draws < MIN_DRAWS:
+        raise ValueError(f"Bridge sampling needs {MIN_DRAWS} draws per chain; got {n_draws}.")
+    if (size := sum(values[0, 0].size for values in free)) > MAX_PARAMETERS:
+        raise ValueError(
+            f"The model has {size:,} parameters, and bridge sampling takes {MAX_PARAMETERS:,}. "
+            "Integrate its latent variables out."
+        )
+    images = [
+        t.forward(v, *v.owner.inputs) if (t := model.rvs_to_transforms[v]) else v
+        for v in model.free_RVs
+    ]
+    forward = interpret(model.free_RVs, images)  # PyMC's own fails for matrices
+    try:
+        points = [forward(*(v[at] for v in free)) for at in np.ndindex(n_chains, n_draws)]
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"The draws have other shapes than the model's. {REMEDY}") from error
+    draws = {
+        variable.name: np.reshape(values, (n_chains, n_draws, *values[0].shape))
+        for variable, values in zip(model.free_RVs, zip(*points, strict=True), strict=True)
+    }
+    if outside := [name for name in draws if not np.isfinite(draws[name]).all()]:
+        raise ValueError(
+            f"Draws of {outside} are missing, or on or past the edge of the prior's range. "
+            f"{REMEDY} If they were rounded to the edge, use a prior that keeps away from it."
+        )
+    return draws

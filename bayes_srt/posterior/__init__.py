@@ -1,0 +1,1 @@
+"""The density and the draws of any PyMC model."""
