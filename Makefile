@@ -23,6 +23,7 @@ lint: install
 benchmark: install
 	$(BIN)/python benchmarks/sampling.py
 	$(BIN)/python benchmarks/models.py
+	$(BIN)/python benchmarks/evidence.py spread
 
 .venv/installed: pyproject.toml constraints.txt
 	@for python in $(CANDIDATES); do \

@@ -10,9 +10,10 @@ models <- list(
   beta_binomial = list(lower = 0, upper = 1, f = function(p) {
     dbeta(p, 2, 3, log = TRUE) + dbinom(d$y, 20, p, log = TRUE)
   }),
-  dirichlet_multinomial = list(lower = 0, upper = 1, type = "simplex", f = function(p) {
-    p <- c(p[1:4], 1 - sum(p[1:4]))
-    lgamma(sum(d$a)) + sum((d$a - 1) * log(p) - lgamma(d$a)) + dmultinom(d$y, prob = p, log = TRUE)
+  dirichlet_multinomial = list(lower = 0, upper = 1, f = function(v) {  # by stick breaking
+    p <- c(v, 1) * cumprod(c(1, 1 - v))
+    rest <- sum(d$a) - cumsum(d$a)
+    sum(dbeta(v, d$a[1:4], rest[1:4], log = TRUE)) + dmultinom(d$y, prob = p, log = TRUE)
   }),
   bounded = list(lower = 0, upper = 2, f = function(mu) dnorm(d$y, mu, 0.5, log = TRUE) - log(2)),
   skewed = list(lower = 0, upper = Inf, f = function(rate) {
@@ -41,8 +42,7 @@ for (file in list.files(folder, "bin$", full.names = TRUE)) {
   for (method in c("normal", "warp3")) {
     seconds <- system.time(result <- bridge_sampler(
       draws, log_posterior = function(p, data) model$f(p), data = NULL, method = method,
-      lb = by_parameter(model$lower), ub = by_parameter(model$upper), silent = TRUE,
-      param_types = unname(by_parameter(if (is.null(model$type)) "real" else model$type))
+      lb = by_parameter(model$lower), ub = by_parameter(model$upper), silent = TRUE
     ))[["elapsed"]]
     cat(paste("R", method), format(result$logml, digits = 15), paste0(seconds, "\n"), sep = ",")
   }

@@ -31,12 +31,17 @@ def against_r(name: str, fits: int, rscript: str) -> dict[str, float]:
         for key, values in data.items():
             np.savetxt(Path(folder, key), np.atleast_1d(values))
         for seed in range(fits):
-            idata = nutpie.sample(compiled, chains=4, seed=seed, progress_bar=False)
+            idata = nutpie.sample(
+                compiled, chains=4, target_accept=0.9, seed=seed, progress_bar=False
+            )
             draws = [idata.posterior[v.name].values.reshape(4000, -1) for v in model.free_RVs]
-            np.hstack(draws).tofile(Path(folder, f"{seed}.bin"))
+            table = np.hstack(draws)
+            if name.startswith("dirichlet"):  # R gets the share that each takes of what is left
+                table = (table / table[:, ::-1].cumsum(axis=1)[:, ::-1])[:, :-1]
+            table.tofile(Path(folder, f"{seed}.bin"))
             start, evidence = time.perf_counter(), bs.bridge_sample(model, idata)
             ours.append(("ours", evidence.log_evidence, time.perf_counter() - start, evidence.se))
-        size = np.hstack(draws).shape[1]
+        size = table.shape[1]
         command = [rscript, HERE / "bridgesampling.R", folder, name.split()[0], str(size)]
         printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
     columns = ["by", "estimate", "seconds", "se"]

@@ -96,3 +96,14 @@ def assert_clean(fit):
     assert fit.diagnostics.converged
     assert (fit.diagnostics.max_rhat, fit.diagnostics.min_ess_bulk) == pytest.approx((rhat, ess))
     assert np.isfinite(fit.persons()).all(axis=None)
+
+
+def as_draws(chains=4, **values):
+    """Arrange independent draws as a sampler would return them."""
+    posterior = {name: v.reshape(chains, -1, *v.shape[1:]) for name, v in values.items()}
+    return az.from_dict({"posterior": posterior})
+
+
+def assert_near(evidence, exact):
+    assert evidence.reliable
+    assert abs(evidence.log_evidence - exact) <= 3 * evidence.se

@@ -12,4 +12,5 @@ def test_the_readme_example_runs(tmp_path, monkeypatch):
     names = {}
     exec(example, names)
     assert names["fit"].diagnostics.converged
+    assert list(names["table"].index) == ["2D", "1D"]
     assert len(names["ml"].persons()) == 300

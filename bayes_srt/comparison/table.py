@@ -109,5 +109,5 @@ def _predictive(own: Criteria, everyone: list[Criteria]) -> dict[str, float]:
     columns = {}
     for name, by_person in ("elpd", own.elpd), ("elpd_diff", own.elpd - best):
         columns[name] = by_person.sum()
-        columns[f"{name}_se"] = np.sqrt(len(by_person) * by_person.var(ddof=0))
+        columns[f"{name}_se"] = np.sqrt(len(by_person) * by_person.var())
     return columns

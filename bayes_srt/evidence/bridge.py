@@ -46,10 +46,11 @@ def bridge_sample(
     idata : xarray.DataTree
         Its draws, from any sampler.
     method : {"auto", "normal", "warp3"}
-        Warp-III removes the posterior's skew, for twice the work. "auto" uses it, unless the
-        model has 50 parameters or more and the SE is under 0.02 without it.
+        Warp-III removes the posterior's skew, for twice the work. "auto" uses it for a small
+        model, and for any other whose SE exceeds 0.02 without it.
     proposal_draws : int, optional
-        By default as many as the posterior draws, or four times as many if the SE exceeds 0.05.
+        By default as many as the posterior draws, or four times as many for a small model or
+        an SE above 0.05.
     potentials : {"prior", "likelihood"} or mapping from name to one of those, optional
         What the model's Potentials are part of. Those of the prior are normalised with it.
         Those of the likelihood are taken as they are, so they must include their constants.

@@ -70,17 +70,17 @@ def _difference(a: str, first: Explained, b: str, second: Explained) -> str | No
             return f"{a} explains {what}, and {b} {other.what}. Compare models of one kind"
         if bins != other.bins:
             return f"{a} has time bins with {bins}, and {b} with {other.bins}. Use the same bins"
-        if difference := _other_responses(a, first.responses, b, second.responses):
-            return f"{difference}. Fit both to the same data, read in the same way"
         if timeouts != other.timeouts:
             return (
                 f"{a} takes timeouts as {timeouts}, and {b} as {other.timeouts}. "
-                "Compare models that treat them alike, or use data without timeouts"
+                "Compare models that treat them alike, on data read with the same deadline"
             )
+        if difference := _other_responses(a, first.responses, b, second.responses):
+            return f"{difference}. Fit both to the same data, read in the same way"
     elif first.values is not None and second.values is not None:
         remedy = "Fit both to the same observations, on the same scale"
-        if (sizes := (first.values.size, second.values.size))[0] != sizes[1]:
-            return f"{a} has {sizes[0]:,} observed values, and {b} has {sizes[1]:,}. {remedy}"
+        if (n := first.values.size) != second.values.size:
+            return f"{a} has {n:,} observed values, and {b} has {second.values.size:,}. {remedy}"
         if not np.allclose(first.values, second.values, rtol=1e-6, atol=0):
             return f"{a} and {b} have other observed values. {remedy}"
     return None
@@ -89,9 +89,7 @@ def _difference(a: str, first: Explained, b: str, second: Explained) -> str | No
 def _other_responses(a: str, first: pd.DataFrame, b: str, second: pd.DataFrame) -> str | None:
     def name(rows: pd.MultiIndex) -> str:
         person, item = rows[0]
-        return (
-            f"{len(rows):,} responses, such as that of person {quote(person)} to item {quote(item)}"
-        )
+        return f"{len(rows):,} of the responses, such as that of person {quote(person)} to item {quote(item)}"
 
     for has, rows, lacks, others in (a, first, b, second), (b, second, a, first):
         if len(only := rows.index[~rows.index.isin(others.index)]):

@@ -47,7 +47,7 @@ def prior_mass(model: pm.Model, potentials: Sequence[TensorVariable], rng: Any) 
     conditions |= {_within_transform(model, variable): variable.name for variable in cut}
     causes = list(dict.fromkeys([*conditions.values(), *(p.name for p in potentials)]))
     log_weight = pt.add(0.0, *(potential.sum() for potential in potentials))
-    log_weight = pt.where(pt.all([True, *map(pt.all, conditions)]), log_weight, -np.inf)
+    log_weight = pt.where(pt.all([np.array(True), *map(pt.all, conditions)]), log_weight, -np.inf)
     mass = _average(pm.draw(log_weight, _SIMULATED, random_seed=rng))
     if mass is None:
         raise ValueError(

@@ -1,7 +1,8 @@
-"""Normal approximations to a posterior, each fitted to other draws than it is tested on."""
+"""Approximations to a posterior, each fitted to other draws than it is tested on."""
 
 from collections.abc import Iterator
 from contextlib import suppress
+from math import lgamma
 from typing import NamedTuple
 
 import numpy as np
@@ -10,23 +11,40 @@ from bayes_srt.marginal.lattice import Floats
 from bayes_srt.posterior.peak import Objective, survey
 
 FOLDS = 5
+_DEGREES = (1, 1.5, 2, 3, 4, 6, 9, 14, 25, 50, 100, 300, 1000)
+_CLEAR_GAIN = 5  # in the log-likelihood of the training draws
 
 
 class Proposal(NamedTuple):
-    """x = center + root @ z, for standard normal z."""
+    """x = center + root @ z, where z is standard normal, or Student's t for a finite ``df``."""
 
     center: Floats
     root: Floats
+    df: float = np.inf
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         """Draw points, as (point, parameter)."""
-        return self.center + rng.standard_normal((count, len(self.center))) @ self.root.T
+        z = rng.standard_normal((count, len(self.center)))
+        if self.df < np.inf:
+            z /= np.sqrt(rng.chisquare(self.df, (count, 1)) / self.df)
+        return self.center + z @ self.root.T
+
+    def distances(self, x: Floats) -> Floats:
+        """Return |z|² at points (..., parameter)."""
+        z = np.linalg.solve(self.root, (x - self.center).reshape(-1, len(self.root)).T)
+        return (z**2).sum(axis=0).reshape(x.shape[:-1])
 
     def log_density(self, x: Floats) -> Floats:
-        """Evaluate the normalised log density at points (..., parameter)."""
-        z = np.linalg.solve(self.root, (x - self.center).reshape(-1, len(self.root)).T)
-        constant = np.linalg.slogdet(self.root)[1] + len(z) * np.log(2 * np.pi) / 2
-        return (-(z**2).sum(axis=0) / 2 - constant).reshape(x.shape[:-1])
+        """Evaluate the normalised log density there."""
+        standard = _log_standard(self.distances(x), len(self.root), self.df)
+        return standard - np.linalg.slogdet(self.root)[1]
+
+
+def _log_standard(distances: Floats, size: int, df: float) -> Floats:
+    if df == np.inf:
+        return -(distances + size * np.log(2 * np.pi)) / 2
+    constant = lgamma((df + size) / 2) - lgamma(df / 2) - size * np.log(df * np.pi) / 2
+    return constant - (df + size) / 2 * np.log1p(distances / df)
 
 
 def cross_fit(
@@ -57,8 +75,22 @@ def _fit(objective: Objective, x: Floats, gradient: Floats, cores: int) -> Propo
             gain = np.tanh((score - best) / 2)  # bounded, or a heavy tail's few draws would decide
             if gain.mean() > 2 * gain.std() / np.sqrt(len(gain)):
                 chosen, best = candidate, score
-    whitened = chosen(z, g)
-    return Proposal(mean + root @ whitened.center, root @ whitened.root)
+    whitened = _with_tails(chosen(z, g), z)
+    return Proposal(mean + root @ whitened.center, root @ whitened.root, whitened.df)
+
+
+def _with_tails(normal: Proposal, z: Floats) -> Proposal:
+    """Exchange a normal proposal for a t of the same shape, if that clearly fits better."""
+    distances, size = normal.distances(z), len(normal.root)
+    chosen, best = normal, _log_standard(distances, size, np.inf).sum() + _CLEAR_GAIN
+    for df in _DEGREES:
+        variance = np.median(distances) / size
+        for _ in range(10):  # EM for the scale
+            variance = np.average(distances, weights=1 / (df + distances / variance)) / size
+        fit = np.sum(_log_standard(distances / variance, size, df) - size * np.log(variance) / 2)
+        if fit > best:
+            chosen, best = Proposal(normal.center, normal.root * np.sqrt(variance), df), fit
+    return chosen
 
 
 def _hessian_root(objective: Objective, x: Floats, cores: int) -> Floats:

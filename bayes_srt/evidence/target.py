@@ -3,6 +3,7 @@
 import numpy as np
 import pymc as pm
 import xarray as xr
+from pymc.backends.arviz import find_observations
 from pymc.logprob.transforms import CircularTransform
 from pytensor.gradient import NullTypeGradError
 from scipy.special import logsumexp
@@ -28,6 +29,7 @@ class Target:
     logp : ndarray of shape (chain, draw)
     names : ndarray of str
         The variable of each parameter.
+    n_observed : int
     """
 
     def __init__(self, model: pm.Model, posterior: xr.Dataset, cores: int) -> None:
@@ -38,6 +40,7 @@ class Target:
             self._density = Density(model, gradient=False)
         self._lattice, self.cores = Lattice(*posterior.attrs.get("lattice", ())), cores
 
+        self.n_observed = sum(map(np.size, find_observations(model).values()))
         starts = self._density.split(self._density.start)
         for (name, values), start in zip(draws.items(), starts, strict=True):
             if values.shape[2:] != start.shape:

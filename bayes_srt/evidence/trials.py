@@ -12,9 +12,9 @@ from bayes_srt.marginal.lattice import Floats
 
 type Method = Literal["auto", "normal", "warp3"]
 
-# Warp-III doubles the work, which matters in large models only.
-_LARGE = 50
-_NEEDS_WARP = 0.02  # SE
+# A small model gets Warp-III and more proposals at once. A large one must need them, by its SE.
+_SMALL = 10_000  # parameters × observed values
+_NEEDS_WARP = 0.02
 _NEEDS_MORE = 0.05
 _MORE = 4
 
@@ -57,12 +57,13 @@ def run_bridge(
         of_proposals = np.concatenate([getattr(trial, ratios) for trial in proposed])
         return solve(getattr(posterior, ratios), of_proposals)
 
+    small = len(target.names) * target.n_observed <= _SMALL
     propose(proposal_draws or target.logp.size)
     plain = estimate("normal")
     if method == "auto":
-        method = "normal" if len(target.names) >= _LARGE and plain.se < _NEEDS_WARP else "warp3"
+        method = "warp3" if small or plain.se > _NEEDS_WARP else "normal"
     best = estimate(method)
-    if proposal_draws is None and best.se > _NEEDS_MORE:
+    if proposal_draws is None and (small or best.se > _NEEDS_MORE):
         propose((_MORE - 1) * target.logp.size)
         best = estimate(method)
     # Mirroring would hide draws that are merely shifted.

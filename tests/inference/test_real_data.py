@@ -25,9 +25,11 @@ PAIRS += [(read, name) for read in (pisa, timss, credential) for name in UNTIMED
     ("read", "name"),
     [pytest.param(*pair, marks=() if pair in QUICK else pytest.mark.slow) for pair in PAIRS],
 )
-def test_it_converges_and_rho_is_that_of_lnirt(read, name):
+def test_it_converges_with_precise_evidence_and_the_rho_of_lnirt(read, name):
     fit = sample(FACTORIES[name](read()))
     assert_clean(fit)
+    assert fit.evidence().reliable
+    assert fit.evidence().se <= 0.1
     if name == "lognormal_hierarchical" and read in (pisa, credential):
         lnirt = pd.read_csv(real_file("reference/lnirt/summary.csv"), index_col=0).loc[
             read.__name__
