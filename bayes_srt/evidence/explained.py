@@ -88,8 +88,8 @@ def _difference(a: str, first: Explained, b: str, second: Explained) -> str | No
 
 def _other_responses(a: str, first: pd.DataFrame, b: str, second: pd.DataFrame) -> str | None:
     def name(rows: pd.MultiIndex) -> str:
-        person, item = rows[0]
-        return f"{len(rows):,} of the responses, such as that of person {quote(person)} to item {quote(item)}"
+        person, item = map(quote, rows[0])
+        return f"{len(rows):,} of the responses, such as that of person {person} to item {item}"
 
     for has, rows, lacks, others in (a, first, b, second), (b, second, a, first):
         if len(only := rows.index[~rows.index.isin(others.index)]):

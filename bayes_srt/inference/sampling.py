@@ -19,7 +19,7 @@ from bayes_srt.inference.start import starting_point
 from bayes_srt.marginal.lattice import Floats, Lattice
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.parallel import count_cores, serial_blas
-from bayes_srt.posterior.peak import ROUGH, climb, survey
+from bayes_srt.posterior.peak import ROUGH, Objective, climb, hold, survey
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +28,7 @@ _MAX_RETRIES = 2
 _PROBES = 12
 # SD over the probes of log posterior - log normal approximation. A good fit gives 1 or 2.
 _FAR_FROM_NORMAL = 3.0
+_COLLAPSE = 1.0  # of a log spread, from its initial value
 
 
 def sample(
@@ -142,17 +143,26 @@ def _first_plan(
 ) -> Plan:
     if likelihood.explicit:  # the mode is far from the mass, and the Hessian too large
         return Plan(starting_point(density), None, Lattice(), chains, _DRAWS, 500, 0.8)
-    posterior = partial(density, lattice=ROUGH)
-    peak = survey(posterior, climb(posterior, starting_point(density), 1e-2), 1e-3, cores)
-    root = peak.root(least_curvature=0.05)
-    w = rng.standard_normal((_PROBES, len(root)))
-    probes = peak.x + w @ root
-    gap = np.array([posterior(x)[0] for x in probes]) + (w**2).sum(axis=1) / 2
-    near_normal = np.isfinite(gap).all() and gap.std() < _FAR_FROM_NORMAL
-    lattice = choose_lattice([likelihood(density.constrain(x)) for x in probes[np.isfinite(gap)]])
+    posterior, start = partial(density, lattice=ROUGH), starting_point(density)
+
+    def approximate(objective: Objective) -> tuple[Floats, Floats, Floats, bool]:
+        peak = survey(objective, climb(objective, start, 1e-2), 1e-3, cores)
+        root = peak.root(least_curvature=0.05)
+        w = rng.standard_normal((_PROBES, len(root)))
+        probes = peak.x + w @ root
+        gap = np.array([posterior(x)[0] for x in probes]) + (w**2).sum(axis=1) / 2
+        possible = np.isfinite(gap)
+        return peak.x, root, probes[possible], possible.all() and gap.std() < _FAR_FROM_NORMAL
+
+    center, root, probes, near_normal = approximate(posterior)
+    # The mode of a learned spread can lie in the neck of its funnel, far from all the mass.
+    collapsed = ~density.in_likelihood & density.transformed & (center < start - _COLLAPSE)
+    if collapsed.any() and not near_normal:
+        center, root, probes, _ = approximate(hold(posterior, collapsed, start))
+    lattice = choose_lattice([likelihood(density.constrain(x)) for x in probes])
     # For a normal posterior, an acceptance rate of 0.65 gives most per gradient.
     tune, target_accept = (100, 0.65) if near_normal else (300, 0.8)
-    return Plan(peak.x, root, lattice, chains, _DRAWS, tune, target_accept)
+    return Plan(center, root, lattice, chains, _DRAWS, tune, target_accept)
 
 
 def _more_careful(plan: Plan, diagnostics: Diagnostics, x: Floats) -> Plan:

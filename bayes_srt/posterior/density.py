@@ -36,6 +36,8 @@ class Density:
         Which elements the likelihood depends on: all but the hyperparameters.
     names_in_likelihood : list of str
         The variables that those belong to.
+    transformed : ndarray of bool
+        Which elements have a transform.
     """
 
     def __init__(self, model: pm.Model, gradient: bool = True) -> None:
@@ -46,7 +48,7 @@ class Density:
         self._values = [model.rvs_to_values[variable] for variable in model.free_RVs]
         point = model.initial_point(random_seed=0)
         start = [point[value.name] for value in self._values]
-        ends = np.cumsum([part.size for part in start])
+        ends = np.cumsum(sizes := [part.size for part in start])
         self._pieces = [
             (slice(end - part.size, end), part.shape) for part, end in zip(start, ends, strict=True)
         ]
@@ -57,7 +59,10 @@ class Density:
         graph = list(ancestors([log_likelihood]))
         used = [value in graph for value in self._values]
         self.names_in_likelihood = [v.name for v in compress(model.free_RVs, used)]
-        self.in_likelihood = np.repeat(used, [part.size for part in start])
+        self.in_likelihood = np.repeat(used, sizes)
+        self.transformed = np.repeat(
+            [bool(model.rvs_to_transforms[v]) for v in model.free_RVs], sizes
+        )
 
         sums = [v.owner for v in graph if v.owner and isinstance(v.owner.op, LatticeSum)]
         [lattice] = [node.inputs[-2] for node in sums] or [pt.dvector()]

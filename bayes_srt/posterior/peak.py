@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from bayes_srt.marginal.lattice import Floats, Lattice
@@ -38,6 +39,19 @@ def whiten(objective: Objective, center: Floats, root: Floats) -> Objective:
         return value, gradient @ root
 
     return whitened
+
+
+def hold(objective: Objective, held: NDArray[np.bool_], at: Floats) -> Objective:
+    """Fix some elements in an objective, and give them a narrow normal density of their own."""
+    precision = 25.0
+
+    def with_held(x: Floats) -> tuple[float, Floats]:
+        value, gradient = objective(np.where(held, at, x))
+        away = held * (x - at)
+        value -= precision * float(away @ away) / 2
+        return value, np.where(held, -precision * away, gradient)
+
+    return with_held
 
 
 def climb(objective: Objective, start: Floats, tolerance: float) -> Floats:

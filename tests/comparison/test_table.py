@@ -72,7 +72,7 @@ def check(first, second):
 
 
 UNLIKE = {
-    "other rows. B lacks 4 of the responses, such as that of person '19' to item '0', which A has": (
+    "other rows. B lacks 4 of the responses, such as that of person '19' to item '0'": (
         m.srt_2d,
         lambda data: m.srt_2d(data.select(persons=range(19))),
     ),

@@ -160,3 +160,11 @@ def test_more_person_draws_than_memory_holds_are_refused(model):
 def test_something_other_than_a_model():
     with pytest.raises(TypeError, match="srt_2d"):
         bs.sample(pd.DataFrame())
+
+
+def test_a_learned_spread_is_not_started_in_its_funnel():
+    """With 40 like items, the joint mode has a spread of about 0.01, where NUTS would crawl."""
+    priors = {"ability_slope_log_sd": pm.LogNormal.dist(-1, 0.3)}
+    fit = sample(bs.models.two_pl(simulated(200, 40), priors=priors))
+    assert_clean(fit)
+    assert fit.idata.sample_stats["n_steps"].mean() < 32
