@@ -5,14 +5,37 @@ from typing import Any
 
 import numpy as np
 import pytensor
+import pytensor.tensor as pt
 from pytensor.compile.mode import Mode
-from pytensor.graph import Variable
+from pytensor.graph import Variable, ancestors, clone_replace, rewrite_graph
+from pytensor.xtensor.type import XTensorVariable, as_xtensor
+
+type Variables = Sequence[Variable]
 
 PLAIN_NUMPY = Mode(linker="py", optimizer=None)
 
 
-def interpret(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> Callable[..., list[Any]]:
+def interpret(inputs: Variables, outputs: Variables) -> Callable[..., list[Any]]:
     """Make a function that evaluates a graph with NumPy. Threads may not share it."""
-    function = pytensor.function(inputs, outputs, mode=PLAIN_NUMPY, on_unused_input="ignore")
+    graph = without_dims(inputs, outputs)
+    function = pytensor.function(*graph, mode=PLAIN_NUMPY, on_unused_input="ignore")
     # A switch evaluates the branch that it discards too.
     return np.errstate(all="ignore")(lambda *arguments: function(*arguments))
+
+
+def as_plain(variable: Variable) -> Any:
+    """Drop the named dimensions that `pymc.dims` gives a variable."""
+    return pt.as_tensor(variable, allow_xtensor_conversion=True)
+
+
+def without_dims(inputs: Variables, outputs: Variables) -> tuple[Variables, Variables]:
+    """Rewrite a graph from `pymc.dims` in plain tensors, and leave any other as it is."""
+    if not any(isinstance(v, XTensorVariable) for v in (*inputs, *ancestors(outputs, inputs))):
+        return inputs, outputs
+    roots = [as_plain(v).type() for v in inputs]
+    named = [
+        as_xtensor(r, v.dims) if isinstance(v, XTensorVariable) else r
+        for r, v in zip(roots, inputs, strict=True)
+    ]
+    graph = clone_replace(list(map(as_plain, outputs)), dict(zip(inputs, named, strict=True)))
+    return roots, rewrite_graph(graph, include=("lower_xtensor",))

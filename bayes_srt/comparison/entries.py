@@ -10,9 +10,9 @@ from bayes_srt.inference.fit import Fit
 type Entry = Fit | Evidence
 
 
-def title_of(entry: Entry) -> str | None:
-    """Name a fit's factory."""
-    return entry._family.title if isinstance(entry, Fit) else None
+def title_of(entry: Entry) -> str:
+    """Give the name of a model's factory, or any that the user gave it."""
+    return entry._family.title if isinstance(entry, Fit) else getattr(entry, "_title", "")
 
 
 def evidence_of(entries: Mapping[Any, Entry]) -> dict[Any, Evidence]:

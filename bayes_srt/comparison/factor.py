@@ -39,6 +39,8 @@ class BayesFactor(Judged):
         Its Monte Carlo standard error, which holds only if it is `reliable`.
     problems : tuple of str
         A sentence for each check that either estimate failed.
+    notes : tuple of str
+        Those of both estimates.
     names : tuple of str
     """
 
@@ -53,8 +55,8 @@ class BayesFactor(Judged):
 
     @property
     def favours(self) -> str:
-        """The name of the model with the greater evidence."""
-        return "neither" if np.isnan(self.log_bf) else self.names[self.log_bf < 0]
+        """The name of the model with the greater evidence, or "neither" within 2 SE of a tie."""
+        return self.names[self.log_bf < 0] if abs(self.log_bf) > 2 * self.se else "neither"
 
     @property
     def strength(self) -> str:
@@ -67,9 +69,10 @@ class BayesFactor(Judged):
     def __repr__(self) -> str:
         figures = (
             f"Bayes factor of {self.names[0]} over {self.names[1]}: {format_exp(self.log_bf)} "
-            f"(log {self.log_bf:.3f}, SE {self.se:.2g})."
+            f"(log {self.log_bf:z.3f}, SE {self.se:.2g})."
         )
-        wording = f" The evidence for {self.favours} is {self.strength}." * self.reliable
+        side = "either way" if self.favours == "neither" else f"for {self.favours}"
+        wording = f" The evidence {side} is {self.strength}." * self.reliable
         return f"{figures}{wording} {self._verdict}"
 
 
@@ -102,7 +105,7 @@ def bayes_factor(first: Entry, second: Entry) -> BayesFactor:
 
 
 def name_pair[E: Entry](first: E, second: E) -> dict[str, E]:
-    """Call two models after their factories if that tells them apart."""
+    """Call two models by their titles if those tell them apart."""
     a, b = title_of(first), title_of(second)
     if not (a and b and a != b):
         a, b = "the first model", "the second model"
@@ -114,4 +117,5 @@ def factor_of(pair: dict[str, Evidence]) -> BayesFactor:
     (a, first), (b, second) = pair.items()
     problems = tuple(f"For {name}: {e.reason}" for name, e in pair.items() if not e.reliable)
     log_bf = first.log_evidence - second.log_evidence
-    return BayesFactor(float(np.hypot(first.se, second.se)), problems, log_bf, (a, b))
+    notes = tuple(f"For {name}: {' '.join(e.notes)}" for name, e in pair.items() if e.notes)
+    return BayesFactor(float(np.hypot(first.se, second.se)), problems, notes, log_bf, (a, b))

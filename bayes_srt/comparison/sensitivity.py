@@ -1,6 +1,7 @@
 """How a Bayes factor depends on the width of the default priors."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from bayes_srt.arguments import Seed
 from bayes_srt.comparison.entries import evidence_of
 from bayes_srt.comparison.factor import factor_of, name_pair
 from bayes_srt.evidence.bridge import estimate_evidence
+from bayes_srt.evidence.options import Options
 from bayes_srt.evidence.result import Evidence
 from bayes_srt.inference.fit import Fit
 from bayes_srt.inference.likelihood import Likelihood
@@ -48,8 +50,8 @@ def prior_sensitivity(
     -------
     DataFrame
         By width: ``log_bf`` of the first model over the second, its ``se``, its ``change`` from
-        width 1, which model it ``favours`` with what ``strength``, whether it is ``reliable``
-        and the ``reason``, and each model's log evidence.
+        width 1, which model it ``favours`` with what ``strength``, whether it is ``reliable``,
+        ``notes`` with the reason if not, and each model's log evidence.
 
     Warns
     -----
@@ -82,9 +84,10 @@ def prior_sensitivity(
     rows = []
     for pair in by_width.values():
         factor = factor_of(pair)
-        row = {"log_bf": factor.log_bf, "se": factor.se}
+        row: dict[str, Any] = {"log_bf": factor.log_bf, "se": factor.se}
         row["change"] = factor.log_bf - factor_of(by_width[1.0]).log_bf
-        row |= {key: getattr(factor, key) for key in ("favours", "strength", "reliable", "reason")}
+        row |= {key: getattr(factor, key) for key in ("favours", "strength", "reliable")}
+        row["notes"] = " ".join(factor.problems + factor.notes)
         rows.append(
             row
             | {
@@ -93,7 +96,7 @@ def prior_sensitivity(
             }
         )
     table = pd.DataFrame(rows, pd.Index(list(by_width), name="width")).sort_index()
-    for width, reason in table.loc[~table["reliable"], "reason"].items():
+    for width, reason in table.loc[~table["reliable"], "notes"].items():
         warn(f"The Bayes factor at width {width:g} is NOT reliable. {reason}")
     return table
 
@@ -104,4 +107,4 @@ def _refit(
     explicit = fit._likelihood.parts.blueprint.own_traits
     model = rebuild(fit.model, prior_width=width, explicit=explicit)
     idata, diagnostics = draw_parameters(Likelihood(model), {}, 4, rng, cores, progressbar)
-    return estimate_evidence(model, idata, diagnostics.problems, cores=cores)
+    return estimate_evidence(model, idata, Options(cores=cores), diagnostics.problems)

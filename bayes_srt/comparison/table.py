@@ -84,7 +84,7 @@ def compare(
                 "reliable": e.reliable,
                 **_predictive(own, list(criteria.values())),
                 **own.columns,
-                "notes": " ".join(notes + own.notes),
+                "notes": " ".join([*notes, *e.notes, *own.notes]),
             }
         )
     if doubtful:

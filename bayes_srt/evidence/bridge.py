@@ -1,22 +1,27 @@
 """From a model and its draws to its marginal likelihood."""
 
 from collections.abc import Sequence
-from numbers import Real
-from typing import get_args
+from math import hypot
+from typing import Any
 from zlib import crc32
 
 import numpy as np
 import pymc as pm
 import xarray as xr
+from pytensor.tensor import TensorVariable
 
-from bayes_srt.arguments import Seed, check_count
+from bayes_srt.arguments import Seed
+from bayes_srt.evidence.estimator import Estimate
 from bayes_srt.evidence.explained import explained_by
 from bayes_srt.evidence.mass import Mass, prior_mass
-from bayes_srt.evidence.mirror import mirrored_traits
+from bayes_srt.evidence.mirror import unvisited_modes
+from bayes_srt.evidence.options import Options
 from bayes_srt.evidence.result import MAX_MISFIT, Evidence, judge
 from bayes_srt.evidence.screening import Roles, prior_potentials, screen
 from bayes_srt.evidence.target import Target
 from bayes_srt.evidence.trials import Method, run_bridge
+from bayes_srt.evidence.validity import valid_mass
+from bayes_srt.graphs import interpret
 from bayes_srt.models.rebuild import marginal_form
 from bayes_srt.models.responses import has_responses, parts_of
 from bayes_srt.posterior.chains import check_chains, warn
@@ -28,7 +33,7 @@ _ROUNDING = 1e-6  # PyMC works out some of a density's constants in single preci
 
 def bridge_sample(
     model: pm.Model,
-    idata: xr.DataTree,
+    idata: xr.DataTree | None = None,
     *,
     method: Method = "auto",
     proposal_draws: int | None = None,
@@ -44,7 +49,7 @@ def bridge_sample(
     model : pymc.Model
         Any model with continuous parameters and proper priors.
     idata : xarray.DataTree
-        Its draws, from any sampler.
+        Its draws, from any sampler. A model without parameters needs none.
     method : {"auto", "normal", "warp3"}
         Warp-III removes the posterior's skew, for twice the work. "auto" uses it for a small
         model, and for any other whose SE exceeds 0.02 without it.
@@ -56,7 +61,7 @@ def bridge_sample(
         Those of the likelihood are taken as they are, so they must include their constants.
     log_prior_mass : float, optional
         The log of the whole prior's integral, for a prior that cannot be normalised here.
-        It replaces every other correction, and `potentials`.
+        It replaces every other correction.
     random_seed : int or numpy.random.Generator, optional
         By default it follows from the draws, so the same draws give the same estimate.
     cores : int, optional
@@ -78,10 +83,8 @@ def bridge_sample(
     ConvergenceWarning
         If the estimate is not reliable.
     """
-    evidence = estimate_evidence(
-        model, idata, None, method, proposal_draws, potentials, log_prior_mass, random_seed, cores
-    )
-    return announce(evidence)
+    options = Options(method, proposal_draws, potentials, log_prior_mass, random_seed, cores)
+    return announce(estimate_evidence(model, idata, options))
 
 
 def announce(evidence: Evidence) -> Evidence:
@@ -93,62 +96,89 @@ def announce(evidence: Evidence) -> Evidence:
 
 def estimate_evidence(
     model: pm.Model,
-    idata: xr.DataTree,
-    chain_problems: Sequence[str] | None,
-    method: Method = "auto",
-    proposal_draws: int | None = None,
-    potentials: Roles = None,
-    log_prior_mass: float | None = None,
-    random_seed: Seed = None,
-    cores: int | None = None,
+    idata: xr.DataTree | None,
+    options: Options,
+    chain_problems: Sequence[str] | None = None,
 ) -> Evidence:
     """Do the work of `bridge_sample`, in silence. The chains are checked unless they have been."""
-    _check_options(method, proposal_draws, log_prior_mass)
-    screen(model, mass_given=log_prior_mass is not None)
-    of_prior = prior_potentials(model, potentials) if log_prior_mass is None else []
-    posterior, ours = posterior_of(model, idata), has_responses(model)
-    cores = count_cores(1 if cores is None and not ours else cores)
-    if random_seed is None:
-        random_seed = crc32(np.ascontiguousarray(posterior[model.free_RVs[0].name]))
-    rng = np.random.default_rng(random_seed)
-
-    # Integrating explicit persons out leaves the evidence as it is, and makes it accurate.
-    bridged = marginal_form(model) or model
-    mass = prior_mass(bridged, of_prior, rng) if log_prior_mass is None else Mass(log_prior_mass)
-    with serial_blas():
-        target = Target(bridged, posterior, cores)
-        on_record = matches_record(target.logp, idata) if bridged is model else None
-        if not on_record:
-            refuse_extras(model, posterior, parts_of(model).blueprint.family.traits if ours else ())
-        if on_record is False:
-            raise ValueError(
-                "The sampler recorded another log density for these draws than the model has, "
-                f"so its priors, likelihood or transforms differ. {REMEDY}"
+    mass_given = options.log_prior_mass is not None
+    screen(model, mass_given)
+    unsorted = mass_given and options.potentials is None
+    of_prior = [] if unsorted else prior_potentials(model, options.potentials)
+    if model.free_RVs:
+        with serial_blas():
+            estimate, method, mass, problems = _bridge(
+                model, idata, options, of_prior, chain_problems
             )
-        if chain_problems is None:
-            chain_problems = check_chains(target.x, lambda k: target.names[k], idata).problems
-        estimate, used = run_bridge(target, method, proposal_draws, rng)
-        log_evidence = estimate.log_z + target.lattice_correction() - mass.log
+    else:
+        logp, *terms = map(np.sum, interpret([], [model.logp(), *of_prior])())
+        estimate, method, problems = Estimate(float(logp), 0.0, True, np.inf, 0.0), "exact", []
+        mass = Mass(options.log_prior_mass or float(sum(terms)))
 
-    estimate = estimate._replace(se=float(np.linalg.norm([estimate.se, mass.se, _ROUNDING])))
-    problems = judge(estimate)
-    if estimate.misfit > 2 * MAX_MISFIT and not chain_problems:
-        raise ValueError(f"{problems[-1]} {REMEDY}")
-    problems = [*chain_problems, *problems, *(mirrored_traits(model, rng) if ours else ())]
     explained = explained_by(model, data_in_potentials=len(of_prior) < len(model.potentials))
+    notes = [f"Its prior was normalised from a log mass of {mass.log:.3f}."] if mass.log else []
+    if explained.values is None and explained.outcome is None:
+        notes.append("A Potential may hold its data, so those are not checked in comparisons.")
     return Evidence(
-        estimate.se, tuple(problems), log_evidence, used, estimate.overlap, mass.log, explained
+        se=estimate.se,
+        problems=tuple(problems),
+        notes=tuple(notes),
+        log_evidence=estimate.log_z - mass.log,
+        method=method,
+        overlap=estimate.overlap,
+        log_prior_mass=mass.log,
+        _explained=explained,
+        _title=parts_of(model).blueprint.family.title if has_responses(model) else model.name,
     )
 
 
-def _check_options(
-    method: Method, proposal_draws: int | None, log_prior_mass: float | None
-) -> None:
-    if method not in (methods := list(get_args(Method.__value__))):
-        raise ValueError(f"`method` must be one of {methods}; got {method!r}.")
-    if proposal_draws is not None:
-        check_count("proposal_draws", proposal_draws, least=100)
-    if log_prior_mass is not None and not (
-        isinstance(log_prior_mass, Real) and np.isfinite(log_prior_mass)
-    ):
-        raise ValueError(f"`log_prior_mass` must be a finite number; got {log_prior_mass!r}.")
+def _bridge(
+    model: pm.Model,
+    idata: Any,
+    options: Options,
+    of_prior: Sequence[TensorVariable],
+    chain_problems: Sequence[str] | None,
+) -> tuple[Estimate, str, Mass, list[str]]:
+    # Integrating explicit persons out leaves the evidence as it is, and makes it accurate.
+    bridged = marginal_form(model) or model
+    target = _target(model, bridged, idata, options.cores)
+    seed = crc32(target.x) if options.random_seed is None else options.random_seed
+    rng = np.random.default_rng(seed)
+    if options.log_prior_mass is None:
+        valid = valid_mass(bridged, of_prior, target.split(target.x[0, 0]), rng)
+        uncut = prior_mass(bridged, of_prior, rng)
+        mass = Mass(valid.log + uncut.log, hypot(valid.se, uncut.se))
+    else:
+        mass = Mass(options.log_prior_mass)
+    if chain_problems is None:
+        chain_problems = check_chains(target.x, lambda k: target.names[k], idata).problems
+
+    estimate, method = run_bridge(target, options.method, options.proposal_draws, rng)
+    estimate = estimate._replace(
+        log_z=estimate.log_z + target.lattice_correction(),
+        se=hypot(estimate.se, mass.se, _ROUNDING),
+    )
+    problems = judge(estimate)
+    if estimate.misfit > 2 * MAX_MISFIT and not chain_problems:
+        raise ValueError(problems[-1])
+    return (
+        estimate,
+        method,
+        mass,
+        [*chain_problems, *problems, *unvisited_modes(model, target, rng)],
+    )
+
+
+def _target(model: pm.Model, bridged: pm.Model, idata: Any, cores: int | None) -> Target:
+    """Evaluate the density at the draws, and refuse those of another model."""
+    posterior, ours = posterior_of(model, idata), has_responses(model)
+    target = Target(bridged, posterior, count_cores(1 if cores is None and not ours else cores))
+    on_record = matches_record(target.logp, idata) if bridged is model else None
+    if not on_record:
+        refuse_extras(model, posterior, parts_of(model).blueprint.family.traits if ours else ())
+    if on_record is False:
+        raise ValueError(
+            "The sampler recorded another log density for these draws than the model has, "
+            f"so its priors, likelihood or transforms differ. {REMEDY}"
+        )
+    return target

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 from pymc.backends.arviz import find_observations
+from pymc.distributions.custom import CustomDistRV, CustomSymbolicDistRV
 
 from bayes_srt.data import DataError
 from bayes_srt.data.errors import quote
@@ -24,32 +25,43 @@ class Explained(NamedTuple):
     ----------
     values
         All observed numbers, sorted; None if a Potential may hold some.
+    n_discrete
+        How many of them have a probability and not a density, if that is known.
     outcome, responses
         For a factory's model: what it sees of a response, and that by person and item.
     """
 
     values: Floats | None
+    n_discrete: int | None = None
     outcome: Outcome | None = None
     responses: pd.DataFrame | None = None
 
 
 def explained_by(model: pm.Model, data_in_potentials: bool) -> Explained:
     """Collect what a model takes as observed."""
-    if data_in_potentials:
-        return Explained(None)
     observed = find_observations(model)
     if not has_responses(model):
-        return Explained(_sorted(observed))
+        return Explained(
+            None if data_in_potentials else _sorted(observed), _discrete(model, observed)
+        )
     blueprint = parts_of(model).blueprint
     family, data = blueprint.family, blueprint.data
     values = _sorted(observed | {"responses": (seen := family.observe(data))})  # without padding
     if len(observed) > 1:
-        return Explained(values)
+        return Explained(None if data_in_potentials else values)
     labels = [data.persons.map(spelling), data.items.map(spelling)]
     index = pd.MultiIndex(labels, [data.person_index, data.item_index])
     columns = zip(("score", "time"), family.restore(seen, 1.0, 0.5), strict=True)
     responses = pd.DataFrame({name: v for name, v in columns if v is not None}, index)
-    return Explained(values, family.outcome(data), responses)
+    return Explained(None if data_in_potentials else values, None, family.outcome(data), responses)
+
+
+def _discrete(model: pm.Model, observed: Mapping[str, Floats]) -> int | None:
+    if any(isinstance(v.owner.op, CustomDistRV | CustomSymbolicDistRV) for v in model.observed_RVs):
+        return None  # their dtype is often left at its default
+    return sum(
+        np.size(observed.get(v.name, ())) for v in model.observed_RVs if "float" not in v.dtype
+    )
 
 
 def _sorted(observed: Mapping[str, Floats]) -> Floats:
@@ -80,9 +92,15 @@ def _difference(a: str, first: Explained, b: str, second: Explained) -> str | No
     elif first.values is not None and second.values is not None:
         remedy = "Fit both to the same observations, on the same scale"
         if (n := first.values.size) != second.values.size:
-            return f"{a} has {n:,} observed values, and {b} has {second.values.size:,}. {remedy}"
+            m = second.values.size
+            return f"the observed values number {n:,} in {a}, and {m:,} in {b}. {remedy}"
         if not np.allclose(first.values, second.values, rtol=1e-6, atol=0):
             return f"{a} and {b} have other observed values. {remedy}"
+        if None not in (counts := (first.n_discrete, second.n_discrete)) and len({*counts}) > 1:
+            return (
+                f"{counts[0]:,} observed values are discrete in {a}, and {counts[1]:,} in {b}. "
+                "A probability cannot be weighed against a density, so use likelihoods of one kind"
+            )
     return None
 
 
@@ -93,7 +111,7 @@ def _other_responses(a: str, first: pd.DataFrame, b: str, second: pd.DataFrame) 
 
     for has, rows, lacks, others in (a, first, b, second), (b, second, a, first):
         if len(only := rows.index[~rows.index.isin(others.index)]):
-            return f"they have other rows. {lacks} lacks {name(only)}, which {has} has"
+            return f"they have other rows, since {lacks} lacks {name(only)}, which {has} has"
     differ = ~np.isclose(first, second.reindex(first.index), rtol=1e-9, atol=0)
     for column, mask in zip(first, differ.T, strict=True):
         if mask.any():

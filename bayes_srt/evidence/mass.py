@@ -1,28 +1,23 @@
 """The total mass of a model's prior, which PyMC does not always make 1."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from math import lgamma
 from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
-import pytensor.scalar as ps
 import pytensor.tensor as pt
 from arviz_stats.base import array_stats
 from pymc.distributions.multivariate import _LKJCholeskyCovRV
 from pymc.distributions.transforms import Ordered, _default_transform
 from pymc.logprob.transforms import ChainedTransform, LogTransform
-from pymc.logprob.utils import CheckParameterValue
-from pytensor.graph import ancestors
 from pytensor.graph.basic import equal_computations
 from pytensor.tensor import TensorVariable
-from pytensor.tensor.elemwise import DimShuffle
 from pytensor.tensor.random.op import RandomVariable
-from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor
 from scipy.special import logsumexp
 
 from bayes_srt.evidence.screening import GIVE_MASS
-from bayes_srt.graphs import interpret
+from bayes_srt.graphs import as_plain, interpret
 from bayes_srt.models.priors import InUnits
 
 _SIMULATED = 200_000
@@ -37,22 +32,21 @@ class Mass(NamedTuple):
 
 
 def prior_mass(model: pm.Model, potentials: Sequence[TensorVariable], rng: Any) -> Mass:
-    """Find the mass that transforms, invalid values and some Potentials leave of the prior."""
+    """Find the mass that transforms and some Potentials leave of the prior."""
     cut = [variable for variable in model.free_RVs if _may_be_cut(model, variable)]
-    conditions = dict(_validity(model))
-    if not (potentials or conditions) and all(_ordered_iid(model, variable) for variable in cut):
+    if not potentials and all(_ordered_iid(model, variable) for variable in cut):
         shapes = interpret([], [variable.shape for variable in cut])()
         return Mass(-float(sum(np.prod(shape[:-1]) * lgamma(shape[-1] + 1) for shape in shapes)))
 
-    conditions |= {_within_transform(model, variable): variable.name for variable in cut}
-    causes = list(dict.fromkeys([*conditions.values(), *(p.name for p in potentials)]))
-    log_weight = pt.add(0.0, *(potential.sum() for potential in potentials))
-    log_weight = pt.where(pt.all([np.array(True), *map(pt.all, conditions)]), log_weight, -np.inf)
+    causes = [variable.name for variable in (*cut, *potentials)]
+    within = pt.all([np.array(True), *(_within_transform(model, variable) for variable in cut)])
+    log_weight = pt.where(within, pt.add(0.0, *(as_plain(p).sum() for p in potentials)), -np.inf)
     mass = _average(pm.draw(log_weight, _SIMULATED, random_seed=rng))
     if mass is None:
         raise ValueError(
             f"PyMC leaves the prior unnormalised because of {causes}, and its mass could not be "
-            "found by simulation. Use a distribution with the constraint built in, such as "
+            "found by simulation; it may be infinite. "
+            "Use a distribution with the constraint built in, such as "
             f"pm.ZeroSumNormal, pm.Dirichlet or pm.Truncated, or {GIVE_MASS}."
         )
     return mass
@@ -94,12 +88,11 @@ def _ordered_iid(model: pm.Model, variable: TensorVariable) -> bool:
     *before, last = (
         transform.transform_list if isinstance(transform, ChainedTransform) else [transform]
     )
-    default = _default_transform(node.op, variable)
     return (
         isinstance(last, Ordered)
         and not last.positive
         and len(before) <= 1
-        and _same(before[0] if before else None, default, variable)
+        and _same(before[0] if before else None, _default_transform(node.op, variable), variable)
         and isinstance(node.op, RandomVariable)
         and node.op.ndim_supp == 0
         and all(p.type.shape[-1:] in ((), (1,)) for p in node.op.dist_params(node))
@@ -108,30 +101,5 @@ def _ordered_iid(model: pm.Model, variable: TensorVariable) -> bool:
 
 def _within_transform(model: pm.Model, variable: TensorVariable) -> TensorVariable:
     transform, inputs = model.rvs_to_transforms[variable], variable.owner.inputs
-    return pt.isclose(transform.backward(transform.forward(variable, *inputs), *inputs), variable)
-
-
-def _validity(model: pm.Model) -> Iterator[tuple[TensorVariable, str]]:
-    """Find the conditions that an unbounded variable must meet, as when it serves as an SD."""
-    unbounded = [v for v in model.free_RVs if _default_transform(v.owner.op, v) is None]
-    for user in model.basic_RVs:
-        value, others = user.type(), [v for v in model.basic_RVs if v is not user]
-        graph = ancestors([pm.logp(user, value, warn_rvs=False)], others)
-        checks = [v.owner for v in graph if v.owner and isinstance(v.owner.op, CheckParameterValue)]
-        for test in ancestors([test for check in checks for test in check.inputs[1:]], others):
-            scalar_op = getattr(getattr(test.owner, "op", None), "scalar_op", None)
-            if isinstance(scalar_op, ps.GT | ps.GE | ps.LT | ps.LE) and value not in ancestors(
-                [test]
-            ):
-                yield from (
-                    (test, v.name) for v in map(_source, test.owner.inputs) if v in unbounded
-                )
-
-
-def _source(variable: TensorVariable) -> TensorVariable:
-    """Undo indexing, broadcasting and naming."""
-    while variable.owner and isinstance(
-        variable.owner.op, DimShuffle | Subtensor | AdvancedSubtensor
-    ):
-        variable = variable.owner.inputs[0]
-    return variable
+    returned = transform.backward(transform.forward(variable, *inputs), *inputs)
+    return pt.allclose(as_plain(returned), as_plain(variable))

@@ -12,10 +12,11 @@ MAX_MISFIT = 5
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Judged:
-    """A number's Monte Carlo standard error, and any reasons to distrust both."""
+    """A Monte Carlo standard error, any reasons to distrust both, and other notes."""
 
     se: float
     problems: tuple[str, ...]
+    notes: tuple[str, ...]
 
     @property
     def reliable(self) -> bool:
@@ -29,7 +30,9 @@ class Judged:
 
     @property
     def _verdict(self) -> str:
-        return "Reliable." if self.reliable else f"NOT reliable: {self.reason}"
+        return " ".join(
+            ["Reliable." if self.reliable else f"NOT reliable: {self.reason}", *self.notes]
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,7 +47,9 @@ class Evidence(Judged):
         Its Monte Carlo standard error, which holds only if it is `reliable`.
     problems : tuple of str
         A sentence for each failed check.
-    method : {"normal", "warp3"}
+    notes : tuple of str
+        What else a reader should know, such as that the prior was normalised.
+    method : {"normal", "warp3", "exact"}
     overlap : float
         How many effective draws the posterior and the proposal have in common.
     log_prior_mass : float
@@ -56,11 +61,10 @@ class Evidence(Judged):
     overlap: float
     log_prior_mass: float
     _explained: Explained
+    _title: str
 
     def __repr__(self) -> str:
-        mass = f" The prior was normalised from a log mass of {self.log_prior_mass:.3f}."
-        figures = f"Log evidence {self.log_evidence:.3f} (SE {self.se:.2g})."
-        return f"{figures}{mass if self.log_prior_mass else ''} {self._verdict}"
+        return f"Log evidence {self.log_evidence:z.3f} (SE {self.se:.2g}). {self._verdict}"
 
 
 def judge(estimate: Estimate) -> list[str]:
@@ -82,6 +86,7 @@ def judge(estimate: Estimate) -> list[str]:
     if estimate.misfit > MAX_MISFIT:
         problems.append(
             "The draws do not follow this model's density: they are from other priors or data, "
-            "or from an approximation, or they miss part of the posterior."
+            "or from an approximation such as ADVI, or they miss part of the posterior. "
+            "Sample this very model with MCMC."
         )
     return problems

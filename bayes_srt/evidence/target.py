@@ -4,7 +4,6 @@ import numpy as np
 import pymc as pm
 import xarray as xr
 from pymc.backends.arviz import find_observations
-from pymc.logprob.transforms import CircularTransform
 from pytensor.gradient import NullTypeGradError
 from scipy.special import logsumexp
 
@@ -25,6 +24,8 @@ class Target:
 
     Attributes
     ----------
+    draws : dict
+        Those of each free variable, on its own scale.
     x, gradient : ndarray of shape (chain, draw, parameter)
     logp : ndarray of shape (chain, draw)
     names : ndarray of str
@@ -33,27 +34,26 @@ class Target:
     """
 
     def __init__(self, model: pm.Model, posterior: xr.Dataset, cores: int) -> None:
-        draws = _unconstrain(model, posterior)
+        self.draws = _usable_draws(model, posterior)
         try:
             self._density = Density(model)
         except (NotImplementedError, NullTypeGradError):  # a black-box Op
             self._density = Density(model, gradient=False)
         self._lattice, self.cores = Lattice(*posterior.attrs.get("lattice", ())), cores
-
         self.n_observed = sum(map(np.size, find_observations(model).values()))
-        starts = self._density.split(self._density.start)
-        for (name, values), start in zip(draws.items(), starts, strict=True):
-            if values.shape[2:] != start.shape:
-                raise ValueError(f"The draws of {name!r} have another shape. {REMEDY}")
-        sizes = [start.size for start in starts]
-        self.names = np.repeat(list(draws), sizes)
-        self.x = np.concatenate(
-            [v.reshape(*v.shape[:2], -1) for v in draws.values()], axis=2, dtype=float
-        )
+
+        transforms = [model.rvs_to_transforms[variable] for variable in model.free_RVs]
+        images = [
+            t.forward(v, *v.owner.inputs) if t else v
+            for v, t in zip(model.free_RVs, transforms, strict=True)
+        ]
+        self._forward = interpret(model.free_RVs, images)  # PyMC's own fails for matrices
+        sizes = [part.size for part in self.split(self._density.start)]
+        self.names = np.repeat(list(self.draws), sizes)
+        self.x = self._unconstrain_all(posterior.sizes["chain"], posterior.sizes["draw"])
 
         # An angle's density repeats for ever, so integrate over the one turn around its draws.
-        transforms = [model.rvs_to_transforms[variable] for variable in model.free_RVs]
-        self._angles = np.repeat([isinstance(t, CircularTransform) for t in transforms], sizes)
+        self._angles = np.repeat([getattr(t, "name", "") == "circular" for t in transforms], sizes)
         on_circle = np.exp(1j * self.x[..., self._angles])
         self._middle = np.angle(on_circle.mean(axis=(0, 1)))
         self.x[..., self._angles] = self._middle + np.angle(on_circle / np.exp(1j * self._middle))
@@ -61,6 +61,29 @@ class Target:
         self.logp, self.gradient = self.evaluate(self.x)
         if n_impossible := np.isinf(self.logp).sum():
             raise ValueError(f"{n_impossible:,} draws are impossible under this model. {REMEDY}")
+
+    def unconstrain(self, point: dict[str, Floats]) -> Floats:
+        """Transform the free variables' values into one vector."""
+        return np.concatenate(self._forward(*point.values()), axis=None, dtype=float)
+
+    def split(self, x: Floats) -> list[Floats]:
+        """Cut such a vector into the model's value variables."""
+        return self._density.split(x)
+
+    def _unconstrain_all(self, n_chains: int, n_draws: int) -> Floats:
+        x = np.empty((n_chains, n_draws, len(self.names)))
+        try:
+            for at in np.ndindex(n_chains, n_draws):
+                point = self.unconstrain({name: v[at] for name, v in self.draws.items()})
+                x[at] = point.reshape(len(self.names))
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"The draws have other shapes than the model's. {REMEDY}") from error
+        if outside := np.unique(self.names[~np.isfinite(x).all(axis=(0, 1))]).tolist():
+            raise ValueError(
+                f"Draws of {outside} are missing, or on or past the edge of the prior's range. "
+                f"{REMEDY} If they were rounded to the edge, use a prior that keeps away from it."
+            )
+        return x
 
     def __call__(self, x: Floats) -> tuple[float, Floats]:
         """Return the log density at a point, and its gradient where that is finite."""
@@ -92,33 +115,12 @@ class Target:
         return float(logsumexp(exact - self.logp.ravel()[::step], b=1 / len(points)))
 
 
-def _unconstrain(model: pm.Model, posterior: xr.Dataset) -> dict[str, Floats]:
-    """Transform the draws of each free variable, after refusing those that cannot be used."""
-    free = [posterior[v.name].to_numpy().astype(v.dtype, copy=False) for v in model.free_RVs]
-    n_chains, n_draws = free[0].shape[:2]
-    if n_draws < MIN_DRAWS:
+def _usable_draws(model: pm.Model, posterior: xr.Dataset) -> dict[str, Floats]:
+    if (n_draws := posterior.sizes["draw"]) < MIN_DRAWS:
         raise ValueError(f"Bridge sampling needs {MIN_DRAWS} draws per chain; got {n_draws}.")
-    if (size := sum(values[0, 0].size for values in free)) > MAX_PARAMETERS:
+    if (size := sum(posterior[v.name][0, 0].size for v in model.free_RVs)) > MAX_PARAMETERS:
         raise ValueError(
             f"The model has {size:,} parameters, and bridge sampling takes {MAX_PARAMETERS:,}. "
             "Integrate its latent variables out."
         )
-    images = [
-        t.forward(v, *v.owner.inputs) if (t := model.rvs_to_transforms[v]) else v
-        for v in model.free_RVs
-    ]
-    forward = interpret(model.free_RVs, images)  # PyMC's own fails for matrices
-    try:
-        points = [forward(*(v[at] for v in free)) for at in np.ndindex(n_chains, n_draws)]
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"The draws have other shapes than the model's. {REMEDY}") from error
-    draws = {
-        variable.name: np.reshape(values, (n_chains, n_draws, *values[0].shape))
-        for variable, values in zip(model.free_RVs, zip(*points, strict=True), strict=True)
-    }
-    if outside := [name for name in draws if not np.isfinite(draws[name]).all()]:
-        raise ValueError(
-            f"Draws of {outside} are missing, or on or past the edge of the prior's range. "
-            f"{REMEDY} If they were rounded to the edge, use a prior that keeps away from it."
-        )
-    return draws
+    return {v.name: np.asarray(posterior[v.name], v.dtype) for v in model.free_RVs}

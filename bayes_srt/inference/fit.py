@@ -9,6 +9,7 @@ import xarray as xr
 
 from bayes_srt.arguments import Seed
 from bayes_srt.evidence.bridge import announce, estimate_evidence
+from bayes_srt.evidence.options import Options
 from bayes_srt.evidence.result import Evidence
 from bayes_srt.inference.diagnostics import Diagnostics, diagnose
 from bayes_srt.inference.likelihood import Likelihood, Point
@@ -135,7 +136,7 @@ class Fit(Result):
         """Estimate the model's marginal likelihood by bridge sampling.
 
         The latest estimate is kept. A call without options returns it, and `bayes_factor`
-        and `compare` use it.
+        and `compare` use it. ``method="auto"`` returns to the default one.
 
         Parameters
         ----------
@@ -156,7 +157,7 @@ class Fit(Result):
     def _quiet_evidence(self, **options: Any) -> Evidence:
         if options or self._evidence is None:
             problems = self.diagnostics.problems
-            self._evidence = estimate_evidence(self.model, self.idata, problems, **options)
+            self._evidence = estimate_evidence(self.model, self.idata, Options(**options), problems)
         return self._evidence
 
     def _draws(self, name: str) -> Floats:

@@ -1,6 +1,6 @@
 """Compiling graphs once per process, into functions that threads can share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numba
@@ -15,9 +15,8 @@ from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS
 from pytensor.link.numba.linker import NumbaLinker
 from pytensor.tensor import TensorConstant, TensorVariable
 
-from bayes_srt.graphs import interpret
+from bayes_srt.graphs import Variables, interpret, without_dims
 
-type Variables = Sequence[Variable]
 type Derivation = Callable[[Variables, Variables], Variables]
 
 _compiled: list[tuple[Derivation | None, Variables, Variables, Any]] = []
@@ -56,6 +55,7 @@ def compile_graph(
     callable
         It takes arrays of the inputs' exact types, and is bound to the present data.
     """
+    inputs, outputs = without_dims(inputs, outputs)
     fixed = _data_alone(inputs, outputs)
     roots = [v.type() for v in (*inputs, *fixed)]
     graph = clone_replace(list(outputs), dict(zip((*inputs, *fixed), roots, strict=True)))

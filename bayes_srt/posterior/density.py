@@ -9,9 +9,10 @@ import pymc as pm
 import pytensor.tensor as pt
 from pytensor.graph import ancestors, rewrite_graph
 
+from bayes_srt.graphs import Variables, as_plain
 from bayes_srt.marginal import Lattice, LatticeSum
 from bayes_srt.marginal.lattice import Floats
-from bayes_srt.posterior.compiled import Variables, compile_graph
+from bayes_srt.posterior.compiled import compile_graph
 
 
 def _with_gradient(inputs: Variables, outputs: Variables) -> Variables:
@@ -54,7 +55,7 @@ class Density:
         ]
         self.start = np.concatenate(start, axis=None, dtype=float)
 
-        terms = [term.sum() for term in model.logp(sum=False)]
+        terms = [as_plain(term).sum() for term in model.logp(sum=False)]
         log_prior, log_likelihood = pt.add(0, *terms[: len(start)]), pt.add(0, *terms[len(start) :])
         graph = list(ancestors([log_likelihood]))
         used = [value in graph for value in self._values]

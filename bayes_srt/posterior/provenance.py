@@ -19,7 +19,11 @@ _OTHER_STEPS = {"accepted", "accept", "nstep_in"}
 def posterior_of(model: pm.Model, idata: xr.DataTree) -> xr.Dataset:
     """Return the posterior group, if it has the model's variables and was fitted to its data."""
     if not (isinstance(idata, xr.DataTree) and "posterior" in idata.children):
-        raise TypeError("`idata` must be a DataTree with a posterior group, as from pm.sample.")
+        raise TypeError(
+            "`idata` must be a DataTree with a posterior group, as from pm.sample, or fit.idata; "
+            f"got {type(idata).__name__}. Wrap other draws, by chain and draw, with "
+            "az.from_dict({'posterior': {name: array}})."
+        )
     posterior = idata["posterior"].to_dataset()
     if not {"chain", "draw"} <= {*posterior.dims}:
         raise ValueError("The draws lack a `chain` or a `draw` dimension. Pass them as sampled.")

@@ -34,7 +34,7 @@ def test_the_wording_of_kass_and_raftery(log_bf, words):
 
 
 def test_a_factor_near_a_limit_gets_both_words():
-    assert bs.BayesFactor(0.1, (), -2.9, ("a", "b")).strength == "positive to strong"
+    assert bs.BayesFactor(0.1, (), (), -2.9, ("a", "b")).strength == "positive to strong"
 
 
 def test_a_factor_past_the_range_of_floats():
@@ -78,3 +78,36 @@ def test_other_observations_and_other_objects_are_refused():
         bs.bayes_factor(evidence(0), -3.2)
     with pytest.raises(TypeError, match="dict of two fits or more"):
         bs.compare([evidence(0), evidence(1)])
+
+
+def coin(likelihood, name=""):
+    with pm.Model(name) as model:
+        likelihood("y", 0.5, observed=[1, 1, 1, 0])
+    return bs.bridge_sample(model)
+
+
+def test_a_point_null_needs_no_draws():
+    with pm.Model("free") as model:
+        pm.Bernoulli("y", pm.Beta("p", 1, 1), observed=[1, 1, 1, 0])
+    draws = as_draws(**{"free::p": np.random.default_rng(1).beta(4, 2, 4000)})
+    factor = bs.bayes_factor(coin(pm.Bernoulli, "fair"), bs.bridge_sample(model, draws))
+    assert abs(factor.log_bf - np.log(20 / 16)) <= 3 * factor.se < 0.005
+    assert factor.favours == "fair"
+    assert "either way" in repr(bs.bayes_factor(coin(pm.Bernoulli), coin(pm.Bernoulli)))
+
+
+def test_a_probability_is_not_weighed_against_a_density():
+    with pytest.raises(
+        bs.DataError, match="4 observed values are discrete in the first model, and 0"
+    ):
+        bs.bayes_factor(coin(pm.Bernoulli), coin(pm.Normal))
+
+
+def test_data_are_checked_unless_a_potential_may_hold_them():
+    with pm.Model() as model:
+        pm.Potential("term", pm.logp(pm.Normal.dist(), [0.3, 0.4]))
+    with pytest.raises(bs.DataError, match="observed values number"):
+        bs.bayes_factor(evidence(0), bs.bridge_sample(model, potentials="prior", log_prior_mass=0))
+    unchecked = bs.bridge_sample(model, potentials="likelihood")
+    assert "not checked" in repr(bs.bayes_factor(evidence(0), unchecked))
+    assert "not checked" in bs.compare({1: evidence(0), 2: unchecked}).loc[2, "notes"]

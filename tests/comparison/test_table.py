@@ -72,7 +72,7 @@ def check(first, second):
 
 
 UNLIKE = {
-    "other rows. B lacks 4 of the responses, such as that of person '19' to item '0'": (
+    "other rows, since B lacks 4 of the responses, such as that of person '19' to item '0'": (
         m.srt_2d,
         lambda data: m.srt_2d(data.select(persons=range(19))),
     ),
@@ -109,5 +109,5 @@ def test_only_what_the_models_see_matters():
     with pm.Model() as own:
         pm.Bernoulli("x", pm.Beta("p", 1, 1), observed=finished.correct)
     check(m.two_pl(finished), own)
-    with pytest.raises(bs.DataError, match="A has 76 observed values, and B has 80"):
+    with pytest.raises(bs.DataError, match="number 76 in A, and 80 in B"):
         check(m.two_pl(finished.select(persons=range(19))), own)

@@ -3,6 +3,7 @@
 import pickle
 import warnings
 
+import arviz as az
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
@@ -163,3 +164,39 @@ def test_each_check_of_the_bridge_can_fail(rng):
     assert "must be under 0.3" in judge(good._replace(se=0.31))[0]
     assert "iteration" in judge(solve(np.zeros((4, 100)), np.full(100, -np.inf)))[0]
     assert "do not follow" in judge(solve(rng.normal(size=(4, 1000)), rng.normal(size=4000)))[0]
+
+
+@pytest.mark.parametrize("symmetry", ["exchanged", "opposite sign"])
+def test_a_mirror_mode_that_no_chain_visited_is_unreliable(symmetry, rng):
+    y = np.repeat([-3.0, 3.0], 20)
+    with pm.Model() as model:
+        mu = pm.Normal("mu", 0, 5, shape=2)
+        if symmetry == "exchanged":
+            pm.NormalMixture("y", [0.5, 0.5], mu, 1, observed=y)
+        else:
+            pm.Normal(
+                "y",
+                abs(mu)[(y > 0).astype(int)],
+                observed=abs(y) + 3 * (y > 0),
+            )
+    means = [-3, 3] if symmetry == "exchanged" else [3, 6]
+    draws = as_draws(mu=rng.normal(np.multiply(means, 20 / 20.04), 20.04**-0.5, (4000, 2)))
+    with pytest.warns(bs.ConvergenceWarning, match=f"the same with .*{symmetry}"):
+        assert not bs.bridge_sample(model, draws).reliable
+
+
+@pytest.mark.filterwarnings("ignore:The `pymc.dims` module is experimental")
+def test_a_model_with_named_dimensions(rng):
+    import pymc.dims as pmd
+
+    _, exact, data = skewed(3, shape=2)
+    with pm.Model(coords={"unit": list("abc")}) as model:
+        rate = pmd.Gamma("rate", 2, 1, dims="unit")
+        pmd.Poisson("y", rate, observed=pmd.as_xtensor(data["y"], dims=("unit",)))
+    draws = {"posterior": {"rate": rng.gamma(2 + data["y"], 0.5, (4, 1000, 3))}}
+    idata = az.from_dict(draws, coords={"unit": list("abc")}, dims={"rate": ["unit"]})
+    assert_near(bs.bridge_sample(model, idata), exact)
+    with model:
+        pmd.Flat("x")
+    with pytest.raises(ValueError, match="improper"):
+        bs.bridge_sample(model, idata)

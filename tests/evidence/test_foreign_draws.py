@@ -41,7 +41,7 @@ def test_another_prior_shows_in_the_draws_alone(idata):
     bare = idata.copy()
     del bare["sample_stats"]
     assert bs.bridge_sample(normal(), bare).reliable
-    with pytest.raises(ValueError, match="do not follow this model's density.*Pass the model"):
+    with pytest.raises(ValueError, match="do not follow this model's density.*this very model"):
         bs.bridge_sample(normal(prior_sd=0.5), bare)
 
 

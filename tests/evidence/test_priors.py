@@ -8,6 +8,7 @@ from pymc.distributions import transforms
 from scipy import stats
 
 import bayes_srt as bs
+from bayes_srt.evidence.validity import valid_mass
 from bayes_srt.graphs import PLAIN_NUMPY
 from tests.support import as_draws, assert_near
 
@@ -62,12 +63,21 @@ def test_transforms(name):
     assert ("normalised" in repr(evidence)) == (mass != 1)
 
 
-def test_a_normal_prior_on_an_sd_is_a_half_normal():
+def test_a_prior_with_a_negligible_invalid_part():
     with pm.Model() as model:
-        pm.Normal("x", 0, pm.Normal("sd", 1, 1))
+        pm.Normal("x", 0, pm.Normal("sd", 2.7, 1))
     rng = np.random.default_rng(1)
-    sd = stats.truncnorm.rvs(-1, np.inf, loc=1, size=4000, random_state=rng)
+    sd = stats.truncnorm.rvs(-2.7, np.inf, loc=2.7, size=4000, random_state=rng)
     assert_near(bs.bridge_sample(model, as_draws(sd=sd, x=rng.normal(0, sd))), 0)
+
+
+def test_vague_priors_and_switches_are_not_taken_for_invalid():
+    with pm.Model() as model:
+        sd = pt.where(pm.Normal("change") > 0, 1, 2) * pm.Gamma("tau", 0.001, 0.001) ** -0.5
+        p = pm.math.sigmoid(pm.Normal("logit", 0, 1000) + pm.Normal("x", 0, sd))
+        pm.Beta("y", p, 1 - p, observed=0.5)
+    rng = np.random.default_rng(1)
+    assert valid_mass(model, [], [np.array(0.0)] * 4, rng) == (0, 0)
 
 
 def test_potentials_need_their_role():
@@ -93,6 +103,7 @@ def test_a_logp_of_ones_own_needs_its_mass():
 
 
 PAIR = np.array([[0, 1], [1, 0]])
+INVALID = r"About [45]\d% of the prior gives invalid parameters to \['y'\]"
 REFUSED = {
     "flat": (lambda: pm.Flat("x"), "'x' has an improper prior"),
     "flat inside": (
@@ -102,6 +113,18 @@ REFUSED = {
     "discrete": (lambda: pm.Poisson("x", 3), r"\['x'\] are discrete"),
     "point mass": (lambda: pm.Censored("x", pm.Normal.dist(), 0, None), "point mass"),
     "hurdle": (lambda: pm.HurdleGamma("x", 0.5, 2, 1, default_transform=None), "point mass"),
+    "clipped": (
+        lambda: pm.CustomDist("x", dist=lambda size: pm.Normal.dist(size=size).clip(0, np.inf)),
+        "point mass",
+    ),
+    "a negative SD": (lambda: pm.Normal("y", 0, 2 * pm.Normal("x"), observed=1), INVALID),
+    "a negative rate": (lambda: pm.Exponential("y", pm.Normal("x"), observed=1), INVALID),
+    "a negative variance": (lambda: pm.Normal("y", 0, pm.Normal("x") ** 0.5), INVALID),
+    "too wide a beta": (lambda: pm.Beta("y", mu=pm.Uniform("x"), sigma=0.433), INVALID),
+    "unordered cutpoints": (
+        lambda: pm.OrderedLogistic("y", 0, pm.Normal("x", shape=2), observed=0, compute_p=False),
+        INVALID,
+    ),
     "ICAR": (lambda: pm.ICAR("x", PAIR), "lacks its constant"),
     "minibatch": (lambda: pm.Normal("y", pm.Normal("x"), observed=[1], total_size=9), "minibatch"),
     "zero sum": (
@@ -113,7 +136,7 @@ REFUSED = {
         r"unnormalised because of \['term'\]",
     ),
     "a Potential of tiny mass": (
-        lambda: with_potential(lambda x: pt.where(x > 4, 0, -np.inf)),
+        lambda: with_potential(lambda x: pt.where(abs(x - 0.5) < 1e-4, 0, -np.inf)),
         r"unnormalised because of \['term'\]",
     ),
 }
@@ -124,6 +147,6 @@ def test_refusals(name):
     declare, cause = REFUSED[name]
     with pm.Model() as model:
         declare()
-    draws = as_draws(x=np.zeros((400, *model["x"].type.shape)))
+    draws = as_draws(**{v.name: np.full((400, *v.type.shape), 0.5) for v in model.free_RVs})
     with pytest.raises(ValueError, match=cause):
         bs.bridge_sample(model, draws, potentials="prior")

@@ -9,8 +9,9 @@ import pytest
 import xarray as xr
 
 import bayes_srt as bs
-from bayes_srt.inference import compiled, sampling
+from bayes_srt.inference import sampling
 from bayes_srt.marginal import Lattice
+from bayes_srt.posterior import compiled
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.peak import ROUGH, climb
 from tests.cases import CASES
