@@ -56,10 +56,12 @@ def data_of(model: pm.Model) -> dict[str, Any]:
 def other_data(model: pm.Model, recorded: Mapping[Any, Any]) -> str | None:
     """Name an array that is both in a model and on record, with other values."""
     for name, values in data_of(model).items():
+        if name not in recorded:
+            continue
         # A value derived from the data may differ in its last digit between machines.
-        if name in recorded and not (
-            np.shape(recorded[name]) == np.shape(values)
-            and np.allclose(recorded[name], values, rtol=1e-12, atol=0, equal_nan=True)
+        rtol = 1e-6 if recorded[name].dtype == np.float32 else 1e-12
+        if np.shape(recorded[name]) != np.shape(values) or not np.allclose(
+            recorded[name], values, rtol, 0, equal_nan=True
         ):
             return name
     return None

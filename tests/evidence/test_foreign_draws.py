@@ -45,11 +45,14 @@ def test_another_prior_shows_in_the_draws_alone(idata):
         bs.bridge_sample(normal(prior_sd=0.5), bare)
 
 
-def test_own_additions_and_thinning_do_no_harm(idata):
+def test_own_additions_thinning_and_single_precision_do_no_harm(idata):
     more = idata.copy()
     more["posterior"]["twice"] = 2 * more["posterior"]["slope"]
     assert bs.bridge_sample(normal(), more).reliable
     assert bs.bridge_sample(normal(), more.sel(draw=slice(100, None))).reliable
+    for group in "posterior", "observed_data":
+        more[group] = more[group].to_dataset().astype("float32")
+    assert bs.bridge_sample(normal(), more).reliable
 
 
 def test_impossible_draws(idata):
