@@ -17,15 +17,14 @@ import nutpie
 import pandas as pd
 
 import bayes_srt as bs
-from tests.known_evidence import KNOWN, regression
+from tests.known_evidence import KNOWN
 
 HERE = Path(__file__).parent
-MODELS = KNOWN | {"regression 300": lambda: regression(300)}
 
 
 def against_r(name: str, fits: int, rscript: str) -> dict[str, float]:
     """Give the root mean squared error and the median seconds of each estimator."""
-    model, exact, data = MODELS[name]()
+    model, exact, data = KNOWN[name]()
     compiled, ours = nutpie.compile_pymc_model(model), []
     with tempfile.TemporaryDirectory() as folder:
         for key, values in data.items():
@@ -88,7 +87,7 @@ def main() -> None:
     parser.add_argument("--rscript", default="Rscript")
     given = parser.parse_args()
     if given.study == "peer":
-        rows = {name: against_r(name, given.fits, given.rscript) for name in given.only or MODELS}
+        rows = {name: against_r(name, given.fits, given.rscript) for name in given.only or KNOWN}
     else:
         rows = {name: spread(name, given.fits) for name in given.only or ["sim_complete"]}
     print(pd.DataFrame(rows).T.to_string(float_format="{:.3g}".format))

@@ -51,7 +51,7 @@ def prior_sensitivity(
     DataFrame
         By width: ``log_bf`` of the first model over the second, its ``se``, its ``change`` from
         width 1, which model it ``favours`` with what ``strength``, whether it is ``reliable``,
-        ``notes`` with the reason if not, and each model's log evidence.
+        each model's log evidence, and ``notes`` with the reason for any doubt.
 
     Warns
     -----
@@ -81,24 +81,22 @@ def prior_sensitivity(
             name: _refit(fit, width, rng, cores, progressbar) for name, fit in fits.items()
         }
 
-    rows = []
-    for pair in by_width.values():
-        factor = factor_of(pair)
-        row: dict[str, Any] = {"log_bf": factor.log_bf, "se": factor.se}
-        row["change"] = factor.log_bf - factor_of(by_width[1.0]).log_bf
-        row |= {key: getattr(factor, key) for key in ("favours", "strength", "reliable")}
-        row["notes"] = " ".join(factor.problems + factor.notes)
-        rows.append(
-            row
-            | {
-                f"log_evidence_{side}": e.log_evidence
-                for side, e in zip(("first", "second"), pair.values(), strict=True)
-            }
-        )
-    table = pd.DataFrame(rows, pd.Index(list(by_width), name="width")).sort_index()
+    table = pd.DataFrame(map(_row, by_width.values()), pd.Index(list(by_width), name="width"))
+    table = table.sort_index()
+    table.insert(2, "change", table["log_bf"] - table.loc[1.0, "log_bf"])
     for width, reason in table.loc[~table["reliable"], "notes"].items():
         warn(f"The Bayes factor at width {width:g} is NOT reliable. {reason}")
     return table
+
+
+def _row(pair: dict[str, Evidence]) -> dict[str, Any]:
+    factor, (first, second) = factor_of(pair), pair.values()
+    shown = "log_bf", "se", "favours", "strength", "reliable"
+    return {name: getattr(factor, name) for name in shown} | {
+        "log_evidence_first": first.log_evidence,
+        "log_evidence_second": second.log_evidence,
+        "notes": " ".join(factor.problems + factor.notes),
+    }
 
 
 def _refit(

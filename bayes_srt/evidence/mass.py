@@ -45,9 +45,8 @@ def prior_mass(model: pm.Model, potentials: Sequence[TensorVariable], rng: Any) 
     if mass is None:
         raise ValueError(
             f"PyMC leaves the prior unnormalised because of {causes}, and its mass could not be "
-            "found by simulation; it may be infinite. "
-            "Use a distribution with the constraint built in, such as "
-            f"pm.ZeroSumNormal, pm.Dirichlet or pm.Truncated, or {GIVE_MASS}."
+            "found by simulation; it may be infinite. Use a distribution with the constraint "
+            f"built in, such as pm.ZeroSumNormal or pm.Truncated, or {GIVE_MASS}."
         )
     return mass
 

@@ -60,10 +60,8 @@ def valid_mass(
 
     invalid: Counter[str | None] = Counter()
     for _ in range(_PROBES):
-        with (
-            suppress(ValueError, NotImplementedError),
-            np.errstate(all="ignore"),
-        ):  # cannot be drawn
+        # A point at which NumPy cannot draw, for all that PyMC allows it, counts as valid.
+        with suppress(ValueError, NotImplementedError), np.errstate(all="ignore"):
             invalid[first_invalid()] += 1
     del invalid[None]
     if (share := invalid.total() / _PROBES) > _NEGLIGIBLE:
