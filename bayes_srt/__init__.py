@@ -5,6 +5,9 @@ from bayes_srt.comparison.factor import BayesFactor, bayes_factor
 from bayes_srt.comparison.sensitivity import prior_sensitivity
 from bayes_srt.comparison.table import compare
 from bayes_srt.data import DataError, ResponseData, read_responses
+from bayes_srt.detection.change import ChangePoints, change_point
+from bayes_srt.detection.screening import Screen, screen
+from bayes_srt.detection.statistics import person_fit, speed_shift_test
 from bayes_srt.evidence.bridge import bridge_sample
 from bayes_srt.evidence.result import Evidence
 from bayes_srt.inference.diagnostics import ItemWarning
@@ -19,6 +22,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "BayesFactor",
+    "ChangePoints",
     "ConvergenceWarning",
     "DataError",
     "Evidence",
@@ -26,13 +30,18 @@ __all__ = [
     "ItemWarning",
     "MaximumLikelihood",
     "ResponseData",
+    "Screen",
     "bayes_factor",
     "bridge_sample",
+    "change_point",
     "compare",
     "maximize",
     "models",
+    "person_fit",
     "prior_sensitivity",
     "read_responses",
     "sample",
+    "screen",
     "simulate",
+    "speed_shift_test",
 ]

@@ -68,7 +68,9 @@ def time_factory(name: str, data: bs.ResponseData, explicit: bool) -> dict[str, 
 def main() -> None:
     """Print a line for each factory."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", nargs="+", default=bs.models.__all__)
+    parser.add_argument(
+        "--models", nargs="+", default=sorted({*bs.models.__all__} - {"speed_shift"})
+    )
     parser.add_argument("--size", nargs=2, type=int, default=[500, 15], help="persons and items")
     parser.add_argument("--explicit", action=argparse.BooleanOptionalAction, default=True)
     arguments = parser.parse_args()

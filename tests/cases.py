@@ -24,7 +24,7 @@ def spread(low, high, *more):
 @dataclass
 class Case:
     factory: Callable
-    equation: Callable
+    equation: Callable | None
     truth: dict
     options: dict = field(default_factory=dict)
     deadline: pd.Series | None = field(default_factory=lambda: DEADLINES)
@@ -45,7 +45,7 @@ class Case:
         for name, value in self.truth.items():
             if np.ndim(value) == 2:
                 columns |= {f"{name}_{k + first_label}": v for k, v in enumerate(value.T)}
-            elif name not in ("rho", "speed_sd"):
+            elif not name.startswith(("rho", "prevalence", "mean_")) and not name.endswith("_sd"):
                 columns[name] = np.broadcast_to(value, N_ITEMS)
         return pd.DataFrame(columns)
 
@@ -63,6 +63,8 @@ TWO_PL = {"ability_slope": spread(0.8, 1.6), "intercept": spread(-1, 1.2)}
 CONTINUOUS = {"ability_slope": spread(1, 2), "difficulty": spread(-1, 1)}
 TIMES = {"time_intensity": spread(2.2, 2.9), "time_precision": spread(1.4, 2.4), "speed_sd": 0.4}
 BOTH = TWO_PL | TIMES | {"rho": -0.4}
+SHIFT = TIMES | {"shift_sd": 0.4, "prevalence": 0.2, "mean_shift": 1.2}
+SUSPECT = {"suspect": [1, 2, 4]}
 m = bs.models
 
 # One for each factory.
@@ -92,6 +94,7 @@ MAIN = {
     "lognormal_hierarchical": Case(
         m.lognormal_hierarchical, equations.lognormal, BOTH, deadline=None
     ),
+    "speed_shift": Case(m.speed_shift, None, SHIFT, SUSPECT, deadline=None),
 }
 
 # With cuts at 0.2 and 0.6, the middle shares of time left are 0.9, 0.6 and 0.2.
@@ -142,4 +145,16 @@ CASES = MAIN | {
     ),
     "lognormal without deadline": Case(m.lognormal, equations.lognormal, TIMES, deadline=None),
     "lognormal_hierarchical censored": Case(m.lognormal_hierarchical, equations.lognormal, BOTH),
+    "speed_shift censored": Case(m.speed_shift, None, SHIFT, SUSPECT),
+    "speed_shift without groups": Case(
+        m.speed_shift, None, TIMES | {"shift_sd": 0.4}, SUSPECT | {"groups": False}, deadline=None
+    ),
+    "speed_shift with scores": Case(
+        m.speed_shift,
+        None,
+        BOTH | SHIFT | {"gain_sd": 0.8, "mean_gain": 1.0},
+        SUSPECT | {"scores": True},
+        deadline=None,
+    ),
 }
+UNSHIFTED = {name: case for name, case in CASES.items() if case.factory is not m.speed_shift}

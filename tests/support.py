@@ -52,6 +52,11 @@ def credential():
     return bs.ResponseData.from_arrays(table.filter(like="correct_"), table.filter(like="rt_"))
 
 
+def compromised():
+    flags = pd.read_csv(real_file("data/credential_form1_item_flags.csv"))
+    return flags["compromised"].to_numpy()[:170] == 1
+
+
 def simulated(n_persons, n_items, seed=0, items_per_person=None, **changes):
     intercept = np.resize(INTERCEPTS, (n_items, 3))
     truth = {"ability_slope": 0.5, "speed_slope": 1.0, "intercept": intercept, "rho": 0.5}

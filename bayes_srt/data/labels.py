@@ -79,6 +79,20 @@ def locate(labels: pd.Index, wanted: Any, kind: str, owner: str = "The data") ->
     return positions
 
 
+def positions_of(labels: pd.Index, wanted: Any, kind: str) -> NDArray[np.intp]:
+    """Find what a user chose by labels or by a boolean mask. A Series as mask goes by its index."""
+    if np.asarray(wanted).dtype != bool:
+        positions = locate(labels, wanted, kind)
+        refuse_repeats(labels[positions], kind)
+        return positions
+    if np.shape(wanted) != labels.shape:
+        raise DataError(f"A mask over {kind}s needs {len(labels)} values; got {np.size(wanted)}.")
+    if not isinstance(wanted, pd.Series):
+        return np.flatnonzero(wanted)
+    # With every label looked up, row numbers cannot pass for labels that count from 1.
+    return locate(labels, wanted.index, kind)[wanted.to_numpy(bool)]
+
+
 def labelled(table: Any, labels: pd.Index, kind: str, argument: str) -> pd.DataFrame:
     """Index a user's table of persons or items by label, never by mere position."""
     if not isinstance(table, pd.DataFrame | pd.Series):

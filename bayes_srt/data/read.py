@@ -23,6 +23,7 @@ def read_responses(
     rt: Hashable | None = "rt",
     deadline: Deadline = None,
     blank: Blank = "missing",
+    order: Hashable | None = None,
     encoding: str = "utf-8",
 ) -> ResponseData:
     """Read a table with one row per response.
@@ -40,6 +41,8 @@ def read_responses(
         a wrong answer at the deadline.
     blank : {"missing", "timeout"}
         What a row with no score and no time means.
+    order : str, optional
+        A column of numbers that rise as each person went through their items, for `change_point`.
     encoding : str
         The file's encoding.
 
@@ -67,6 +70,9 @@ def read_responses(
         raise DataError(
             f"Name different columns for person, item, and correct or rt or both; got {roles}."
         )
+    if order is not None and order in roles.values():
+        raise DataError(f"`order` needs a column of its own; {order!r} is in use. Copy it first.")
+    roles |= {} if order is None else {"order": order}
     if isinstance(source, pd.DataFrame):
         frame, from_text, row_word = source, False, "row"
     elif isinstance(source, str | PathLike):
@@ -103,7 +109,7 @@ def read_responses(
             "the right columns.",
         )
     measured = columns.get("correct"), columns.get("rt")
-    return assemble(persons, items, p, i, *measured, deadline, blank)
+    return assemble(persons, items, p, i, *measured, deadline, blank, columns.get("order"))
 
 
 def _find_column(header: pd.Index, role: str, name: Hashable) -> int:

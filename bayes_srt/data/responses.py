@@ -1,7 +1,7 @@
 """Validated responses, stored one entry per response."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,8 +9,15 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from bayes_srt.data.errors import DataError, quote
-from bayes_srt.data.labels import locate, refuse_repeats
-from bayes_srt.data.rules import Blank, Column, Deadline, clean_values, deadline_by_item
+from bayes_srt.data.labels import positions_of
+from bayes_srt.data.rules import (
+    Blank,
+    Column,
+    Deadline,
+    clean_order,
+    clean_values,
+    deadline_by_item,
+)
 from bayes_srt.data.tables import axis_labels, pair_tables
 
 
@@ -33,6 +40,8 @@ class ResponseData:
         Timeouts that came marked as correct.
     blanks : ndarray of int, shape (row, 2)
         Person and item positions of the blank rows that were read as missing.
+    order : ndarray of shape (response,), or None
+        Numbers that rise as each person went through their items, if the data has them.
     """
 
     persons: pd.Index
@@ -44,6 +53,7 @@ class ResponseData:
     deadline: NDArray[np.float64] | None
     late_correct: NDArray[np.bool_]
     blanks: NDArray[np.int32]
+    order: NDArray[np.float64] | None = None
 
     def __post_init__(self) -> None:
         if self.n_responses == 0:
@@ -63,6 +73,7 @@ class ResponseData:
         persons: ArrayLike | None = None,
         items: ArrayLike | None = None,
         blank: Blank = "missing",
+        order: ArrayLike | None = None,
     ) -> "ResponseData":
         """Take responses from two tables of persons by items.
 
@@ -78,6 +89,8 @@ class ResponseData:
             Labels. By default those of a DataFrame `correct`, or else 0, 1, 2, ...
         blank : {"missing", "timeout"}
             What a cell with no score and no time means.
+        order : array-like or DataFrame, shape (person, item), optional
+            The position at which each person took each item, for `change_point`.
 
         Returns
         -------
@@ -85,7 +98,8 @@ class ResponseData:
         """
         if correct is None and rt is None:
             raise DataError("Pass the scores as `correct`, the times as `rt`, or both.")
-        x, t = pair_tables(rt if correct is None else correct, correct if rt is None else rt)
+        first = rt if correct is None else correct
+        x, t = pair_tables(first, correct if rt is None else rt)
         person_labels = axis_labels(x.index if persons is None else persons, len(x), "person")
         item_labels = axis_labels(x.columns if items is None else items, x.shape[1], "item")
 
@@ -105,6 +119,7 @@ class ResponseData:
             None if rt is None else column(t, "`rt`"),
             deadline,
             blank,
+            None if order is None else column(pair_tables(first, order, "order")[1], "`order`"),
         )
 
     @property
@@ -201,28 +216,33 @@ class ResponseData:
         kept_persons, new_person = _subset(self.persons, persons, "person")
         kept_items, new_item = _subset(self.items, items, "item")
         p, i = new_person[self.person_index], new_item[self.item_index]
-        keep = (p >= 0) & (i >= 0)
         blanks = np.column_stack([new_person[self.blanks[:, 0]], new_item[self.blanks[:, 1]]])
-        return type(self)(
-            self.persons[kept_persons],
-            self.items[kept_items],
-            p[keep],
-            i[keep],
-            None if self.correct is None else self.correct[keep],
-            None if self.rt is None else self.rt[keep],
-            None if self.deadline is None else self.deadline[kept_items],
-            self.late_correct[keep],
-            blanks[(blanks >= 0).all(axis=1)],
+        renumbered = replace(
+            self,
+            persons=self.persons[kept_persons],
+            items=self.items[kept_items],
+            person_index=p,
+            item_index=i,
+            deadline=None if self.deadline is None else self.deadline[kept_items],
+            blanks=blanks[(blanks >= 0).all(axis=1)],
         )
+        return renumbered._keep((p >= 0) & (i >= 0))
+
+    def _keep(self, responses: NDArray[Any]) -> Self:
+        """Keep some responses, by mask or position, and all persons and items."""
+        names = "person_index", "item_index", "correct", "rt", "late_correct", "order"
+        given = {name: v for name in names if (v := getattr(self, name)) is not None}
+        return replace(self, **{name: values[responses] for name, values in given.items()})
 
     def to_frame(self) -> pd.DataFrame:
-        """Return one row per response, with columns person, item, correct, rt and timeout."""
+        """Return one row per response, with person, item, correct, rt, timeout and any order."""
         columns = {
             "person": self.persons[self.person_index],
             "item": self.items[self.item_index],
             "correct": None if self.correct is None else self.correct.astype(int),
             "rt": self.rt,
             "timeout": self.timeout,
+            "order": self.order,
         }
         return pd.DataFrame({name: v for name, v in columns.items() if v is not None})
 
@@ -272,12 +292,14 @@ def assemble(
     rt: Column | None,
     deadline: Deadline,
     blank: Blank,
+    order: Column | None,
 ) -> ResponseData:
     """Validate rows whose persons and items have been numbered."""
     limit = deadline_by_item(deadline, items)
     x, t = clean_values(correct, rt, None if limit is None else limit[i], blank)
     seen = ~np.isnan(x)
     blanks = np.column_stack([p[~seen], i[~seen]])
+    positions = None if order is None else clean_order(order, p, seen)
     p, i, x, t = p[seen], i[seen], x[seen] == 1, t[seen]
     end = np.inf if limit is None else limit[i]
     return ResponseData(
@@ -290,6 +312,7 @@ def assemble(
         limit,
         x & (t >= end),
         blanks,
+        positions,
     )
 
 
@@ -302,18 +325,7 @@ def describe_response(
 
 def _subset(labels: pd.Index, wanted: Any, kind: str) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
     """Return the kept positions, and each old position's new one (-1 if dropped)."""
-    if wanted is None:
-        kept = np.arange(len(labels))
-    elif np.asarray(wanted).dtype == bool:
-        if np.shape(wanted) != labels.shape:
-            raise DataError(
-                f"A mask over {kind}s needs {len(labels)} values; got {np.size(wanted)}."
-            )
-        by_label = isinstance(wanted, pd.Series)
-        kept = locate(labels, wanted.index[wanted], kind) if by_label else np.flatnonzero(wanted)
-    else:
-        kept = locate(labels, wanted, kind)
-        refuse_repeats(labels[kept], kind)
+    kept = np.arange(len(labels)) if wanted is None else positions_of(labels, wanted, kind)
     if len(kept) == 0:
         raise DataError(f"The selection has no {kind}s; keep at least one.")
     position = np.full(len(labels), -1, np.int32)

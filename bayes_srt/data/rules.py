@@ -1,7 +1,7 @@
 """The rules by which scores and times are accepted, and what counts as a timeout."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -74,6 +74,21 @@ def deadline_by_item(deadline: Deadline, items: pd.Index) -> NDArray[np.float64]
                 f"or a mapping from item to such a number; got {quote(value)}."
             )
     return np.array(values, dtype=float)
+
+
+def clean_order(
+    order: Column, person: NDArray[np.int32], seen: NDArray[np.bool_]
+) -> NDArray[np.float64]:
+    """Return the positions of the rows that hold a response."""
+    remedy = "Give each of a person's responses a number of its own, rising in the order taken."
+    if order.values.dtype.kind in "mM":
+        order = replace(order, values=order.values.rank(method="min"))
+    position = order.numbers("values that are no numbers", remedy, {})
+    order.refuse(seen & ~np.isfinite(position), "responses without a position", remedy)
+    pairs = pd.DataFrame({"person": np.where(seen, person, -1), "position": position})
+    tied = seen & pairs.duplicated(keep=False).to_numpy()
+    order.refuse(tied, "positions that occur more than once for a person", remedy)
+    return position[seen]
 
 
 def clean_values(

@@ -10,7 +10,7 @@ from bayes_srt.data.errors import DataError, name_labels
 from bayes_srt.data.labels import refuse_repeats, spelling
 
 
-def pair_tables(correct: Any, rt: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
+def pair_tables(correct: Any, rt: Any, name: str = "rt") -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return both as DataFrames whose cells correspond by position."""
     for values in correct, rt:
         if np.ndim(values) != 2:
@@ -20,13 +20,14 @@ def pair_tables(correct: Any, rt: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
             )
     x, t = pd.DataFrame(correct), pd.DataFrame(rt)
     if x.shape != t.shape:
-        raise DataError(f"`correct` has shape {x.shape} and `rt` {t.shape}; they must agree.")
+        raise DataError(f"`correct` has shape {x.shape} and `{name}` {t.shape}; they must agree.")
     if isinstance(correct, pd.DataFrame) and isinstance(rt, pd.DataFrame):
-        t = t.iloc[_match(x.index, t.index, "index"), _match(x.columns, t.columns, "columns")]
+        rows = _match(x.index, t.index, "index", name)
+        t = t.iloc[rows, _match(x.columns, t.columns, "columns", name)]
     return x, t
 
 
-def _match(scores: pd.Index, times: pd.Index, axis: str) -> Any:
+def _match(scores: pd.Index, times: pd.Index, axis: str, table: str) -> Any:
     """Find each of the scores' labels among the times'."""
     if scores.equals(times):
         return slice(None)
@@ -40,8 +41,9 @@ def _match(scores: pd.Index, times: pd.Index, axis: str) -> Any:
         if ours == theirs or sorted(ours) != sorted(theirs):
             return slice(None)
     raise DataError(
-        f"`correct` and `rt` differ in their {axis}: {name_labels(scores)} against "
-        f"{name_labels(times)}. Give both the same labels, or pass rt.to_numpy() to go by position."
+        f"`correct` and `{table}` differ in their {axis}: {name_labels(scores)} against "
+        f"{name_labels(times)}. Give both the same labels, or pass {table}.to_numpy() to go by "
+        "position."
     )
 
 

@@ -39,8 +39,13 @@ def refuse_constant(data: ResponseData) -> None:
 def check_same_unit(data: ResponseData, expected: NDArray[np.float64], source: str) -> None:
     """Raise an error if the log times are far from those expected by item, where not NaN."""
     gaps = np.log(positive_times(data)) - expected[data.item_index]
+    refuse_other_unit(data, pd.Series(gaps).mean(), source)
+
+
+def refuse_other_unit(data: ResponseData, gap: float, source: str) -> None:
+    """Raise an error if the log times exceed those expected by too much, or fall too far short."""
     most = _COHORT_GAP if data.n_persons >= _ENOUGH else _PERSON_GAP
-    if abs(gap := pd.Series(gaps).mean()) > np.log(most):
+    if abs(gap) > np.log(most):
         raise DataError(
             f"The times are {np.exp(gap):.3g} times what {source} suggest, so the units must "
             "differ. Convert the times; a time intensity is the logarithm of a typical time."

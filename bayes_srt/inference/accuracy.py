@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from bayes_srt.inference.likelihood import Likelihood
-from bayes_srt.marginal import Integrand, Lattice, cheap_lattices
+from bayes_srt.marginal import Lattice, Mixture, cheap_lattices
 from bayes_srt.posterior.parallel import thread_map
 
 TOLERANCE = 0.01  # in the total log-likelihood
@@ -14,10 +14,10 @@ MAX_REFINEMENTS = 4
 _CHECKED_DRAWS = 40
 
 
-def choose_lattice(integrands: Sequence[Integrand]) -> Lattice:
+def choose_lattice(integrands: Sequence[Mixture]) -> Lattice:
     """Return the cheapest lattice that is well within tolerance at some typical parameters."""
     exact = [integrand.total(Lattice()) for integrand in integrands]
-    for lattice in cheap_lattices(len(integrands[0].base)):
+    for lattice in cheap_lattices(len(integrands[0].groups[0].base)):
         # The margin is for the draws that will be less typical.
         if all(
             abs(integrand.total(lattice) - total) < TOLERANCE / 3
@@ -27,7 +27,7 @@ def choose_lattice(integrands: Sequence[Integrand]) -> Lattice:
     return Lattice()
 
 
-def lattice_error(integrand: Integrand, lattice: Lattice) -> float:
+def lattice_error(integrand: Mixture, lattice: Lattice) -> float:
     """Measure how far the total log-likelihood is from that on a finer, wider lattice."""
     return abs(integrand.total(lattice) - integrand.total(lattice.reference()))
 

@@ -26,12 +26,9 @@ def without_own(
     family, data = blueprint.family, blueprint.data
     person = data.person_index[chosen]
     apart = replace(  # each response as a person of its own
-        data,
+        data._keep(chosen),
         persons=pd.RangeIndex(len(chosen)),
         person_index=np.arange(len(chosen), dtype=np.int32),
-        item_index=data.item_index[chosen],
-        correct=None if data.correct is None else data.correct[chosen],
-        rt=None if data.rt is None else data.rt[chosen],
     )
     layout, observed = lay_out(family, apart, None)
     values = layout.variables() | {name: pytensor.shared(v) for name, v in parameters.items()}

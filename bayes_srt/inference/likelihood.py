@@ -11,7 +11,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from bayes_srt.graphs import interpret
-from bayes_srt.marginal import Integrand
+from bayes_srt.marginal import Mixture
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.responses import Parts, parts_of
 from bayes_srt.posterior.compiled import compile_graph
@@ -20,14 +20,16 @@ type Point = Mapping[str, Any]  # values of the free variables by name
 
 
 class Likelihood:
-    """The `Integrand` of a model's own responses, or of others given as ``parts``."""
+    """The integral of a model's own responses, or of others given as ``parts``."""
 
     def __init__(self, model: pm.Model, parts: Parts | None = None) -> None:
         self.model, self.parts = model, parts or parts_of(model)
         blueprint = self.parts.blueprint
         self.family, self.data, self.explicit = blueprint.family, blueprint.data, blueprint.explicit
         self.names = [variable.name for variable in model.free_RVs]
-        self._integrand = cache(lambda: compile_graph(model.free_RVs, self.parts.integrand()))
+        self._integrand = cache(
+            lambda: compile_graph(model.free_RVs, self.parts.integrand().flatten())
+        )
         self._lock = Lock()
 
     def points(self, posterior: xr.Dataset, count: int | None = None) -> list[Point]:
@@ -43,11 +45,11 @@ class Likelihood:
         """List a point's values in the order of the model's free variables."""
         return [np.array(point[name], float, order="C") for name in self.names]
 
-    def __call__(self, point: Point) -> Integrand:
+    def __call__(self, point: Point) -> Mixture:
         """Evaluate the integrand's arrays. Threads may do so at once."""
         with self._lock:
             function = self._integrand()
-        return Integrand(*function(*self.arguments(point)))
+        return Mixture.from_flat(function(*self.arguments(point)))
 
     @cached_property
     def _reported(self) -> Any:

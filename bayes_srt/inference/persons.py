@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayes_srt.inference.likelihood import Likelihood, Point
-from bayes_srt.marginal.lattice import Floats
+from bayes_srt.marginal.lattice import Floats, Lattice
 from bayes_srt.posterior.parallel import thread_map
 
 _BATCH = 100  # draws per random stream, so that the number of cores changes no result
@@ -32,10 +32,20 @@ def draw_persons(
 
     def fill(task: tuple[int, np.random.Generator]) -> None:
         first, stream = task
-        anchors = np.zeros((n_persons, 3, 2))
+        anchors = likelihood(points[first]).new_anchors()
         for k, point in enumerate(points[first : first + _BATCH], start=first):
             draws[:, k] = likelihood(point).draw(anchors, stream).T
 
     firsts = range(0, len(points), _BATCH)
     thread_map(fill, zip(firsts, rng.spawn(len(firsts)), strict=True), cores)
     return draws
+
+
+def affected_probability(likelihood: Likelihood, points: Sequence[Point], cores: int) -> Floats:
+    """Average over points each person's exact probability of being in the last group."""
+
+    def total(first: int) -> Floats:
+        batch = points[first : first + _BATCH]
+        return np.sum([likelihood(point).membership(Lattice())[-1] for point in batch], axis=0)
+
+    return np.sum(thread_map(total, range(0, len(points), _BATCH), cores), axis=0) / len(points)

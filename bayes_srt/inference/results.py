@@ -18,7 +18,7 @@ from bayes_srt.inference.columns import described, tail_shares
 from bayes_srt.inference.diagnostics import ItemWarning
 from bayes_srt.inference.feedback import check_family, expected_scores, feedback_table
 from bayes_srt.inference.likelihood import Likelihood, Point, spread
-from bayes_srt.inference.persons import draw_persons
+from bayes_srt.inference.persons import affected_probability, draw_persons
 from bayes_srt.inference.scoring import likelihood_of_new, score_table
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.anchors import column_names
@@ -27,7 +27,7 @@ from bayes_srt.posterior.parallel import count_cores, serial_blas
 
 NAMED = 10  # items in a message
 _LISTED = 100  # values of a variable that `summary` still shows
-_FOR_PROBABILITIES = 4000  # new draws of each person
+_FOR_PROBABILITIES = 4000  # draws
 
 
 def name_items(reasons: pd.Series) -> list[str]:
@@ -89,7 +89,7 @@ class Result(ABC):
     @property
     def rho(self) -> float | None:
         """The estimated correlation of ability and speed, or None in a model without one."""
-        return float(self._moments("rho")[0]) if len(self._family.traits) == 2 else None
+        return float(self._moments("rho")[0]) if self._family.has_rho else None
 
     def persons(self, prob: float = 0.95) -> pd.DataFrame:
         """Tabulate the persons' abilities and speeds.
@@ -103,14 +103,23 @@ class Result(ABC):
         -------
         DataFrame
             By person: ``ability`` (the posterior mean), ``ability_sd``, ``ability_lower``,
-            ``ability_upper``, the same for ``speed`` if the model has it, and ``n_responses``.
+            ``ability_upper``, the same for ``speed`` or any other trait that the model has, and
+            ``n_responses``. A model with an affected group adds the ``probability`` of being in it.
         """
         columns: dict[str, Floats] = {}
         for trait in self._family.traits:
             columns |= described(trait, *self._describe(trait, prob))
+        if self._family.groups:
+            columns["probability"] = self._affected
         return pd.DataFrame(columns, self.data.persons).assign(
             n_responses=self.data.responses_per_person
         )
+
+    @cached_property
+    def _affected(self) -> Floats:
+        points = self._points(_FOR_PROBABILITIES)
+        with serial_blas():
+            return affected_probability(self._likelihood, points, count_cores(None))
 
     def items(self, prob: float = 0.95) -> pd.DataFrame:
         """Tabulate the item parameters.

@@ -28,6 +28,7 @@ _MAX_RETRIES = 2
 _PROBES = 12
 # SD over the probes of log posterior - log normal approximation. A good fit gives 1 or 2.
 _FAR_FROM_NORMAL = 3.0
+_MAYBE_EMPTY = 0.3  # SD of the log of a group's share
 _COLLAPSE = 1.0  # of a log spread, from its initial value
 
 
@@ -61,7 +62,7 @@ def sample(
     cores : int, optional
         By default, all. It changes no result.
     target_accept : float, optional
-        By default 0.65, or 0.8 where the tuning is longer.
+        By default 0.65, or 0.8 where the tuning is longer, or 0.92 for a group that may be empty.
         Higher values take smaller steps.
     random_seed : int or numpy.random.Generator, optional
         The same seed gives the same draws.
@@ -159,9 +160,14 @@ def _first_plan(
     collapsed = ~density.in_likelihood & density.transformed & (center < start - _COLLAPSE)
     if collapsed.any() and not near_normal:
         center, root, probes, _ = approximate(hold(posterior, collapsed, start))
-    lattice = choose_lattice([likelihood(density.constrain(x)) for x in probes])
+    points = [density.constrain(x) for x in probes]
+    lattice = choose_lattice([likelihood(point) for point in points])
     # For a normal posterior, an acceptance rate of 0.65 gives most per gradient.
     tune, target_accept = (100, 0.65) if near_normal else (300, 0.8)
+    if likelihood.family.groups:
+        shares = [likelihood.parameters(point)["prevalence"] for point in points]
+        if np.std(np.log(shares)) > _MAYBE_EMPTY:  # then nothing holds the group's mean: a funnel
+            tune, target_accept = 300, 0.92
     return Plan(center, root, lattice, chains, _DRAWS, tune, target_accept)
 
 

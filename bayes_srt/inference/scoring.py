@@ -12,7 +12,7 @@ from bayes_srt.data import DataError, ResponseData
 from bayes_srt.data.labels import locate, refuse_repeats
 from bayes_srt.inference.columns import described, normal_quantiles
 from bayes_srt.inference.likelihood import Likelihood, Point
-from bayes_srt.inference.persons import check_room, draw_persons
+from bayes_srt.inference.persons import affected_probability, check_room, draw_persons
 from bayes_srt.marginal.lattice import Floats, Lattice
 from bayes_srt.models.responses import parts_of
 from bayes_srt.posterior.parallel import thread_map
@@ -78,6 +78,8 @@ def score_table(
     columns: dict[str, Floats] = {}
     for k, trait in enumerate(likelihood.family.traits):
         columns |= described(trait, mean[:, k], sd[:, k], ends[:, k])
+    if likelihood.family.groups:
+        columns["probability"] = affected_probability(likelihood, points, cores)
     return pd.DataFrame(columns, likelihood.data.persons).assign(
         n_responses=likelihood.data.responses_per_person, log_likelihood=log_likelihood
     )

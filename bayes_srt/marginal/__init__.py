@@ -3,6 +3,7 @@
 from bayes_srt.marginal.form import Form
 from bayes_srt.marginal.integrand import Integrand
 from bayes_srt.marginal.lattice import Lattice, cheap_lattices
+from bayes_srt.marginal.mixture import Mixture
 from bayes_srt.marginal.ops import LatticeSum, PersonSums
 from bayes_srt.marginal.whitening import Normal, whiten
 
@@ -11,6 +12,7 @@ __all__ = [
     "Integrand",
     "Lattice",
     "LatticeSum",
+    "Mixture",
     "Normal",
     "PersonSums",
     "cheap_lattices",

@@ -1,6 +1,6 @@
 """Exact, independent draws from each person's posterior given the item parameters.
 
-The log density f(z) = T · z - q z_1² / 2 - Σ A_r(z) - |z|² / 2 is concave, so it lies under its
+The log density f(z) = T · z - z'Qz / 2 - Σ A_r(z) - |z|² / 2 is concave, so it lies under its
 tangent planes at any three anchors. Under the lowest of the planes, with density exp(y), the gaps
 between a point (z, y) and the three planes are independent exponentials. Drawing the gaps
 gives (z, y), and keeping it when y ≤ f(z) is rejection sampling. The anchors decide only how
@@ -16,7 +16,7 @@ import numpy as np
 
 from bayes_srt.marginal.jit import helper, kernel
 from bayes_srt.marginal.lattice import Floats, Indices
-from bayes_srt.marginal.normalisers import Packed, Pair, new_packed, pack, sum_at
+from bayes_srt.marginal.normalisers import Packed, Pair, curvature_of, new_packed, pack, sum_at
 from bayes_srt.marginal.quadrature import same_rows
 
 _PATIENCE = 12  # rejections in a row after which the anchors are renewed
@@ -28,7 +28,7 @@ class Person(NamedTuple):
     """The part of f that persons with the same items share."""
 
     rows: Packed
-    precision: float  # 1 + q
+    curvature: tuple[float, float, float]
 
 
 @helper
@@ -37,10 +37,12 @@ def _log_density(
 ) -> tuple[float, Pair, tuple[float, float, float]]:
     """Return f, its gradient and minus its Hessian."""
     a, (a1, a2), (a11, a12, a22) = sum_at(person.rows, z)
+    q11, q12, q22 = person.curvature
+    back1, back2 = (1 + q11) * z[0] + q12 * z[1], q12 * z[0] + (1 + q22) * z[1]
     return (
-        (t[0] - person.precision * z[0] / 2) * z[0] + (t[1] - z[1] / 2) * z[1] - a,
-        (t[0] - person.precision * z[0] - a1, t[1] - z[1] - a2),
-        (person.precision + a11, a12, 1 + a22),
+        (t[0] - back1 / 2) * z[0] + (t[1] - back2 / 2) * z[1] - a,
+        (t[0] - back1 - a1, t[1] - back2 - a2),
+        (1 + q11 + a11, q12 + a12, 1 + q22 + a22),
     )
 
 
@@ -140,8 +142,9 @@ def draw_conditional(
     planes, draws = np.empty((3, 3)), np.empty((n_persons, n_axes))
     for i, p in enumerate(order):
         t, z = (statistic[p, 0], statistic[p, 1] if n_axes == 2 else 0.0), (np.nan, np.nan)
-        person, previous = Person(packed, 1 + curvature[p]), order[i - 1]
-        if i > 0 and curvature[p] == curvature[previous] and same_rows(rows[p], rows[previous]):
+        person, previous = Person(packed, curvature_of(curvature, p)), order[i - 1]
+        alike = i > 0 and person.curvature == curvature_of(curvature, previous)
+        if alike and same_rows(rows[p], rows[previous]):
             z = _try_planes(person, t, planes, rng)
         else:
             pack(packed, terms, kinds, rows[p])

@@ -1,5 +1,6 @@
 """A likelihood given the persons' traits, in the exponential form that all families share."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,17 +39,18 @@ class Form(NamedTuple):
 
     ::
 
-        log L_p(θ) = sums_p · (1, θ) - precision_p θ_last² / 2 - Σ_{r in rows_p} A_r(θ)
+        log L_p(θ) = sums_p · (1, θ) - θ' precision_p θ / 2 - Σ_{r in rows_p} A_r(θ)
 
     A_r is a function of the predictors ``terms[r, s] · (1, θ)``, of a kind listed in `curves`.
-    If no row depends on the last trait, `terms` may lack its column.
+    If no row depends on the last traits, `terms` may lack their columns.
     """
 
     sums: TensorVariable  # (person, 1 + trait)
     terms: TensorVariable  # (row, term, 1 + trait), whose last length is known in advance
     rows: TensorVariable  # (person, slot), padded at the end with -1
     blocks: tuple[tuple[int, Any], ...]  # the kind and number of the rows, in their order
-    precision: TensorVariable | None = None  # (person,)
+    # By person, the entries (i, j) with i ≤ j that are not zero.
+    precision: Mapping[tuple[int, int], TensorVariable] = {}
 
     @property
     def kinds(self) -> TensorVariable:
@@ -58,8 +60,8 @@ class Form(NamedTuple):
     def log_likelihood(self, traits: TensorVariable) -> TensorVariable:
         """Return the graph of log L by person, for traits of shape (person, trait)."""
         total = self.sums[:, 0] + (self.sums[:, 1:] * traits).sum(axis=1)
-        if self.precision is not None:
-            total -= self.precision * traits[:, -1] ** 2 / 2
+        for (i, j), entry in self.precision.items():
+            total -= entry * traits[:, i] * traits[:, j] / (1 + (i == j))
         eta, kinds = predictors(self.terms, self.rows, traits), self.kinds[self.rows]
         for kind, _ in self.blocks:
             present = (self.rows >= 0) & pt.eq(kinds, kind)

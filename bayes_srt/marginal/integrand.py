@@ -16,24 +16,22 @@ class Integrand(NamedTuple):
 
     ::
 
-        log L_p(z) = base_p + statistic_p · z - curvature_p z_1² / 2 - Σ_{r in rows_p} A_r(z)
+        log L_p(z) = base_p + statistic_p · z - z' curvature_p z / 2 - Σ_{r in rows_p} A_r(z)
 
-    Given z, the person's traits are normal, with means ``offset + root @ z`` and SDs
-    ``spread``. Those are zero but for a trait that was integrated out in closed form.
+    The person's traits are ``affine @ (1, z, ε)``, where ε has a standard normal element for
+    each trait that was integrated out in closed form.
 
     The fields are PyTensor variables for `log_likelihood`, and arrays for the other methods.
     """
 
     base: Any  # (person,)
     statistic: Any  # (person, axis)
-    curvature: Any  # (person,)
+    curvature: Any  # (person, axis, axis), or (person, 1, 1) for the first axis alone
     terms: Any  # (row, term, 1 + axis)
     kinds: Any  # (row,)
     rows: Any  # (person, slot), padded with -1
     order: Any  # (person,): a hint for speed only; see `integrate`
-    offset: Any  # broadcasts to (person, trait)
-    root: Any  # broadcasts to (person, trait, axis)
-    spread: Any  # broadcasts to (person, trait)
+    affine: Any  # broadcasts to (person, trait, 1 + trait)
 
     @property
     def _problem(self) -> tuple[Any, ...]:
@@ -51,24 +49,24 @@ class Integrand(NamedTuple):
         return integrate(*self._arrays(), settings, no_gradient)
 
     def _traits(self, z: Floats) -> Floats:
-        return self.offset + np.einsum("...ta,...a->...t", self.root, z)
+        root = self.affine[..., 1 : 1 + z.shape[1]]
+        return self.affine[..., 0] + np.einsum("...ta,...a->...t", root, z)
 
     def by_person(self, lattice: Lattice) -> Floats:
         """Compute each person's marginal log-likelihood."""
         return self.base + self._integrate(lattice)[0]
 
-    def total(self, lattice: Lattice) -> float:
-        """Sum the marginal log-likelihood over persons."""
-        return float(self.by_person(lattice).sum())
-
     def moments(self, lattice: Lattice) -> tuple[Floats, Floats, Floats]:
         """Return the log-likelihoods, and the traits' posterior means and SDs (person, trait)."""
         log_integral, mean, square, _ = self._integrate(lattice)
         covariance = square - mean[:, :, None] * mean[:, None, :]
-        variance = np.einsum("...ta,...ab,...tb->...t", self.root, covariance, self.root)
-        return self.base + log_integral, self._traits(mean), np.sqrt(variance + self.spread**2)
+        root, noise = np.split(self.affine[..., 1:], [mean.shape[1]], axis=-1)
+        variance = np.einsum("...ta,...ab,...tb->...t", root, covariance, root)
+        variance += (noise**2).sum(axis=-1)
+        return self.base + log_integral, self._traits(mean), np.sqrt(variance)
 
     def draw(self, anchors: Floats, rng: np.random.Generator) -> Floats:
         """Draw every person's traits, as (person, trait); see `draw_conditional`."""
-        traits = self._traits(draw_conditional(*self._arrays(), anchors, rng))
-        return rng.normal(traits, self.spread) if self.spread.any() else traits
+        z = draw_conditional(*self._arrays(), anchors, rng)
+        noise = rng.standard_normal((len(z), self.affine.shape[-2] - z.shape[1]))
+        return self._traits(np.hstack([z, noise]))

@@ -46,6 +46,14 @@ class Tables(NamedTuple):
     in_range: bool
 
 
+@helper
+def curvature_of(curvature: Floats, p: int) -> tuple[float, float, float]:
+    """Return a person's q11, q12 and q22."""
+    if curvature.shape[1] == 1:
+        return curvature[p, 0, 0], 0.0, 0.0
+    return curvature[p, 0, 0], (curvature[p, 0, 1] + curvature[p, 1, 0]) / 2, curvature[p, 1, 1]
+
+
 @kernel
 def least_sd(curvature: Floats, terms: Floats, kinds: Indices, rows: Indices) -> Floats:
     """Bound from below, on each axis, the scale on which any person's posterior varies.
@@ -68,7 +76,8 @@ def least_sd(curvature: Floats, terms: Floats, kinds: Indices, rows: Indices) ->
             squared_range[axis, r] = min(high - low, STEEPEST) ** 2
     most = np.zeros(2)
     for p in range(len(rows)):
-        first, second = 12 * curvature[p], 0.0
+        q11, _, q22 = curvature_of(curvature, p)
+        first, second = 12 * q11, 12 * q22
         for k in range(rows.shape[1]):
             first += squared_range[0, rows[p, k]]
             second += squared_range[1, rows[p, k]]

@@ -1,6 +1,7 @@
 """The kernels as differentiable PyTensor Ops."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -89,7 +90,7 @@ class LatticeSum(_KernelOp):
     kernel = integrate
     input_types = (
         ("float64", 2),
-        ("float64", 1),
+        ("float64", 3),
         ("float64", 3),
         ("int32", 1),
         ("int32", 2),
@@ -109,14 +110,21 @@ class LatticeSum(_KernelOp):
         if not all(isinstance(other.type, DisconnectedType) for other in others):
             raise NotImplementedError("The lattice sum has no second derivatives.")
         _, mean, square, terms_gradient = self.make_node(*inputs[:-1], weight).outputs
-        by_curvature = -0.5 * weight * square[:, 0, 0]
+        curved = inputs[1].shape[1]
+        by_curvature = -0.5 * weight[:, None, None] * square[:, :curved, :curved]
         return [weight[:, None] * mean, by_curvature, terms_gradient, *_disconnected(5)]
+
+
+@cache
+def _settings(lattice: Lattice) -> Variable:
+    """Make one variable for all sums on a lattice, so that one input can replace it."""
+    return pt.constant(np.array(lattice))
 
 
 def log_integral(*problem: Any, lattice: Lattice) -> Any:
     """Return the graph of log I by person, for the leading arguments of `integrate`."""
     no_gradient = np.empty(0)
-    return LatticeSum().make_node(*problem, np.array(lattice), no_gradient).outputs[0]
+    return LatticeSum().make_node(*problem, _settings(lattice), no_gradient).outputs[0]
 
 
 @node_rewriter([LatticeSum])

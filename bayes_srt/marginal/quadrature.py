@@ -2,7 +2,7 @@
 
 For z standard normal in one or two dimensions,
 
-    log I_p = log E exp(T_p · z - q_p z_1² / 2 - Σ_{r in rows_p} A_r(z)).
+    log I_p = log E exp(T_p · z - z' Q_p z / 2 - Σ_{r in rows_p} A_r(z)).
 
 The integrand is log-concave, so spreading from cell to cell while it stays near its highest
 value so far finds a person's mode and all of their mass. A cell becomes a tile, on which the
@@ -16,7 +16,14 @@ import numpy as np
 from bayes_srt.marginal.grid import BORDER, UNSEEN, Grid, center, new_grid
 from bayes_srt.marginal.jit import helper, kernel
 from bayes_srt.marginal.lattice import Floats, Indices
-from bayes_srt.marginal.normalisers import Tables, least_sd, new_tables, pull_back, tabulate
+from bayes_srt.marginal.normalisers import (
+    Tables,
+    curvature_of,
+    least_sd,
+    new_tables,
+    pull_back,
+    tabulate,
+)
 from bayes_srt.marginal.simd import (
     LANES,
     exp,
@@ -140,7 +147,8 @@ def _sweep(
 
         # Spread out from the previous person's mode.
         t1, t2 = statistic[p, 0], statistic[p, 1] if two_axes else 0.0
-        half_q = curvature[p] / 2
+        q11, q12, q22 = curvature_of(curvature, p)
+        half_q11, half_q22 = q11 / 2, q22 / 2
         peak, n, n_queued = -np.inf, 0, 1
         posterior.cell[0] = start
         grid.visitor[start] = i
@@ -154,7 +162,9 @@ def _sweep(
             if tiles.group[t] != group:
                 _join_group(tiles, t, own, group)
             z1, z2 = load(tiles.points, (t, 0)), load(tiles.points, (t, 1))
-            value = load(tiles.shared, t) + (t1 - half_q * z1) * z1 + t2 * z2
+            value = load(tiles.shared, t) + (t1 - half_q11 * z1) * z1 + t2 * z2
+            if curvature.shape[1] == 2:
+                value -= (q12 * z1 + half_q22 * z2) * z2
             store(posterior.value, n, value)
             posterior.tile[n] = t
             n += 1
@@ -194,7 +204,7 @@ def _sweep(
                 t = np.int64(posterior.tile[j])
                 mass = load(tiles.group_mass, t) + share * load(posterior.value, j)
                 store(tiles.group_mass, t, mass)
-        else:
+        if not len(weight) or curvature.shape[1] == 2:
             _second_moments(tiles, posterior, n, norm, square[p])
     if len(weight):
         _pass_mass_to_rows(tiles, own)
@@ -244,8 +254,8 @@ def integrate(
     Parameters
     ----------
     statistic : (person, axis)
-    curvature : (person,)
-        q, which is not negative.
+    curvature : (person, axis, axis)
+        Q, which is positive semidefinite. With shape (person, 1, 1), it is of the first axis.
     terms : (row, term, 1 + axis)
     kinds : (row,)
         From `curves`, with the categorical rows first.
@@ -261,12 +271,12 @@ def integrate(
     Returns
     -------
     log_integral : (person,)
-        -inf if an input is not finite, a loading is in the hundreds, q is too large,
+        -inf if an input is not finite, a loading is in the hundreds, Q is too large,
         or some mass lies beyond `LAST_REACH`.
     mean : (person, axis)
         The posterior mean of z, which is the gradient of log I_p in T_p.
     square : (person, axis, axis)
-        The posterior mean of zz'. A pass with a gradient fills in only that of z_1².
+        The posterior mean of zz'. A pass with a gradient fills in only the shape of Q.
     terms_gradient : (row, term, 1 + axis)
     """
     n_persons, n_axes = statistic.shape

@@ -4,6 +4,7 @@ from bayes_srt.models.families.continuous import continuous_srt, continuous_srt_
 from bayes_srt.models.families.hierarchical import hierarchical, irtree
 from bayes_srt.models.families.lognormal import lognormal, lognormal_hierarchical
 from bayes_srt.models.families.nominal import nominal
+from bayes_srt.models.families.shift import speed_shift
 from bayes_srt.models.families.srt import srt_1d, srt_2d
 from bayes_srt.models.families.two_pl import two_pl
 
@@ -15,6 +16,7 @@ __all__ = [
     "lognormal",
     "lognormal_hierarchical",
     "nominal",
+    "speed_shift",
     "srt_1d",
     "srt_2d",
     "two_pl",

@@ -61,12 +61,12 @@ def read_anchors(family: Family, table: Any, data: ResponseData) -> Anchors:
     if not given:
         raise DataError("`fixed` has no values. Give it some, or leave it out.")
 
-    known, located, scaled = {}, set(), set()
+    known, located, scaled = {}, set[str](), set()
     slopes = {p.scales: p.name for p in family.item_parameters}
     for parameter in (p for p in family.item_parameters if p.name in given):
         values = given[parameter.name]
         known[parameter.name] = _in_shape(parameter, values)
-        located |= set(parameter.locates)
+        located |= family.located(parameter, values.notna().all(axis=1).to_numpy())
         if parameter.scales and values.abs().max(axis=None) > 0:
             scaled.add(parameter.scales)
         for name in (slopes[trait] for trait in parameter.locates if trait in slopes):

@@ -1,5 +1,6 @@
 """From a family and data to a PyMC model."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -42,11 +43,11 @@ def build_model(
     anchors = read_anchors(family, fixed, data)
     family.check(data, anchors.known)
     population = population_of(family, coding, anchors.located, anchors.scaled)
-    check_names(priors, [*family.item_parameters, *population.parameters], family.traits)
-    blueprint = Blueprint(family, population, data, explicit, columns, anchors.known, dict(priors))
+    blueprint = Blueprint(family, population, data, explicit, columns, anchors.known, priors)
+    check_names(priors, blueprint.parameters, family.traits)
     if blueprint.own_traits and not explicit:
         raise ValueError("A prior for the persons needs persons='explicit'.")
-    return assemble(blueprint)
+    return assemble(replace(blueprint, priors=dict(priors)))
 
 
 def assemble(blueprint: Blueprint) -> pm.Model:
@@ -59,15 +60,17 @@ def assemble(blueprint: Blueprint) -> pm.Model:
     coords |= {"measure": family.measures} if family.measures else {}
     coords |= {"covariate": coding.center.index} if coding else {}
     with pm.Model(coords=coords, model=None) as model:
-        values = {
-            p.name: add_parameter(p, priors, width, blueprint.known.get(p.name))
-            for p in blueprint.parameters
-        }
+        values: dict[str, TensorVariable] = {}
+        if family.suspect is not None:
+            values["suspect"] = pm.Data("suspect", family.suspect, dims="item")
+        for p in blueprint.parameters:
+            known, needed = blueprint.known.get(p.name), [values[name] for name in p.needs]
+            values[p.name] = add_parameter(p, priors, width, known, needed)
         for name, value in family.derived(values).items():
             pm.Deterministic(name, value, dims="item")
         _refuse_one_trait_twice(values, explicit or coding is not None)
 
-        values |= layout.variables()
+        values = layout.variables() | values
         values["item"] = pm.Data("item_index", layout.item, dims=("person", "slot"))
         if coding:
             dims = ("person", "covariate")
@@ -92,10 +95,9 @@ def _refuse_one_trait_twice(values: Values, needs_two: bool) -> None:
 
 def _add_persons(population: Population, values: Values, priors: Priors) -> TensorVariable:
     """Create each trait given the one before, and return them as (person, trait)."""
-    normal = population.normal(values)
     traits: list[TensorVariable] = []
     for name in population.traits:
-        trait = Parameter(name, ("person",), lambda _: pm.Normal.dist(*normal.next_trait(traits)))
+        trait = Parameter(name, ("person",), lambda _: population.next_trait(values, traits))
         traits.append(add_parameter(trait, priors, width=1))
 
     used = set(ancestors(traits))

@@ -33,8 +33,14 @@ _ARGUMENTS = {
     Your own c1, from the fastest wrong score to the fastest right one.""",
     "speed_scoring": """sequence of float, optional
     Your own c2.""",
+    "suspect": """sequence of labels, or boolean mask
+    The items that may have leaked.""",
+    "groups": """bool
+    With False, there is no affected group: all shifts come from one normal distribution.""",
+    "scores": """bool
+    Explain the scores too, by a 2PL whose ability may be higher on the suspect items.""",
     "persons": """{"marginal", "explicit"}
-    Integrate the persons out, or keep ``ability`` and ``speed`` as variables of the model.""",
+    Integrate the persons out, or keep their traits as variables of the model.""",
     "covariates": """DataFrame, optional
     Indexed by person. The traits are regressed on all its columns, numeric or categorical.""",
     "fixed": """DataFrame, optional

@@ -60,7 +60,7 @@ class Family(ABC):
     name
         That of the factory.
     traits
-        "ability", "speed" or both, in that order.
+        Such as "ability" and "speed", in that order. Those on which no row depends come last.
     item_parameters
     equation
         It takes the item parameters by name. Each subclass says what it returns.
@@ -73,6 +73,11 @@ class Family(ABC):
         The names of a response's values, if it has several.
     spreads
         The SDs of traits whose unit is not ours to choose.
+    groups
+        For a mixture: the ``prevalence`` of an affected group, and as ``mean_<trait>`` how far
+        its traits lie above those of the others.
+    suspect
+        By item, whether it is on a list that the likelihood treats apart.
     srt_weights
         In an SRT model, the SRT score of what multiplies each of a row's predictors.
     """
@@ -86,12 +91,19 @@ class Family(ABC):
     coords: Mapping[str, Any] = field(default_factory=dict)
     measures: tuple[str, ...] = ()
     spreads: Sequence[Parameter] = ()
+    groups: Sequence[Parameter] = ()
+    suspect: NDArray[np.bool_] | None = None
     srt_weights: Floats | None = None
 
     @property
     def title(self) -> str:
         """The family's name as shown to users."""
         return f"{self.name} ({self.variant})" if self.variant else self.name
+
+    @property
+    def has_rho(self) -> bool:
+        """Whether there are an ability and a speed to correlate."""
+        return {"ability", "speed"} <= set(self.traits)
 
     @property
     def has_difficulty(self) -> bool:
@@ -132,6 +144,10 @@ class Family(ABC):
 
     def check(self, data: ResponseData, known: Mapping[str, Floats]) -> None:  # noqa: B027
         """Object to data that cannot be fitted, given the values of any fixed items."""
+
+    def located(self, parameter: Parameter, fixed: NDArray[np.bool_]) -> set[str]:
+        """Name the traits whose origin is set by fixing a parameter for some items."""
+        return set(parameter.locates)
 
     def calibration(self, data: ResponseData) -> dict[str, Any]:
         """Say under what the item parameters hold, in a form that JSON can keep."""

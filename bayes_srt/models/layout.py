@@ -20,6 +20,7 @@ class Layout(NamedTuple):
     n_items: NDArray[np.int64]
     deadline: Floats | None  # (item,)
     covariates: Floats | None  # (person, covariate)
+    suspect: NDArray[np.bool_] | None  # (item,)
 
     def variables(self) -> dict[str, TensorVariable]:
         """Make shared variables, so that compiled code serves data of any shape."""
@@ -28,7 +29,12 @@ class Layout(NamedTuple):
 
 
 # For PyMC, each of them has these dimensions beside any for persons.
-CORE_DIMS = {"item": ("slot",), "deadline": ("item",), "covariates": ("covariate",)}
+CORE_DIMS = {
+    "item": ("slot",),
+    "deadline": ("item",),
+    "covariates": ("covariate",),
+    "suspect": ("item",),
+}
 
 
 def lay_out(
@@ -48,7 +54,8 @@ def lay_out(
         for values in family.restore(responses, 1.0, 0.5)
     )
     order = _order(item, accuracy, slowness)
-    return Layout(item, order, np.array(data.n_items), data.deadline, covariates), observed
+    n_items = np.array(data.n_items)
+    return Layout(item, order, n_items, data.deadline, covariates, family.suspect), observed
 
 
 def _order(item: NDArray[np.int32], accuracy: Floats, slowness: Floats) -> NDArray[np.int32]:

@@ -18,9 +18,11 @@ class Parameter:
     ----------
     name, dims
     default
-        It takes a factor for the prior's width and the values of `hyperparameters`, and returns
-        a ``.dist()`` or a number.
+        It takes a factor for the prior's width and the values of `hyperparameters` and `needs`,
+        and returns a ``.dist()``, a number, or a function of those values alone.
     hyperparameters
+    needs
+        Other parameters of the model, which come earlier.
     bounds
         What no prior may exceed.
     ceiling
@@ -33,6 +35,8 @@ class Parameter:
         The traits whose origin is set by fixing it, along with their slopes.
     unit
         It returns the natural size, where that depends on the data. Samplers move in this unit.
+    start
+        Where searches begin, if not at the centre of the prior.
     """
 
     name: str
@@ -45,6 +49,8 @@ class Parameter:
     towards: Any = 1.0
     locates: tuple[str, ...] = ()
     unit: Callable[[], Any] | None = None
+    start: Any = None
+    needs: tuple[str, ...] = ()
 
     def direction(self, values: Any) -> Any:
         """Add up slopes, behind any leading axes: below zero, their trait is reversed."""

@@ -1,6 +1,6 @@
 """The normal distribution of the persons' traits, and its regression on covariates."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -22,33 +22,62 @@ class Population:
     """trait = mean + covariates @ effect + residual, with residual SDs and correlation ρ.
 
     A mean that is not among the parameters is 0, and an SD is 1. Covariates are centred,
-    so the mean is that of the average person.
+    so the mean is that of the average person. An affected group differs in its means alone.
     """
 
     traits: tuple[str, ...]
     parameters: list[Parameter]
     coding: Coding | None
 
-    def normal(self, values: Values) -> Normal:
-        """Give the distribution at some values of the parameters."""
-        shift = []
+    def groups(self, values: Values) -> list[tuple[Any, Normal]]:
+        """Give the share (None if it is all) and distribution of each group, the affected last."""
+        offset = []
         if self.coding is not None:
-            shift = [values["covariates"] @ values[f"{trait}_effect"] for trait in self.traits]
-        return Normal(
+            offset = [values["covariates"] @ values[f"{trait}_effect"] for trait in self.traits]
+        usual = Normal(
             [values.get(f"{trait}_mean", 0.0) for trait in self.traits],
             [values.get(f"{trait}_sd", 1.0) for trait in self.traits],
-            values.get("rho"),
-            shift,
+            offset,
         )
+        if "rho" in values:
+            usual = usual._replace(rho=values["rho"], partner=self.traits.index("speed"))
+        if "prevalence" not in values:
+            return [(None, usual)]
+        raised = [
+            mean + values.get(f"mean_{trait}", 0.0)
+            for trait, mean in zip(self.traits, usual.mean, strict=True)
+        ]
+        share = values["prevalence"]
+        return [(1 - share, usual), (share, usual._replace(mean=raised))]
 
-    def draw(self, values: Values, rng: Any) -> tuple[Any, TensorVariable]:
-        """Draw new persons as (person, trait); return the next rng too."""
-        normal = self.normal(values)
+    def next_trait(self, values: Values, earlier: Sequence[TensorVariable]) -> TensorVariable:
+        """Make the ``.dist()`` of a trait, given the values of those before it."""
+        groups = self.groups(values)
+        parts = [pm.Normal.dist(*normal.next_trait(earlier)) for _, normal in groups]
+        if f"mean_{self.traits[len(earlier)]}" not in values:
+            return parts[0]
+
+        def log_joint(share: Any, normal: Normal) -> TensorVariable:
+            before = (pm.Normal.dist(*normal.next_trait(earlier[:k])) for k in range(len(earlier)))
+            return pt.log(share) + sum(map(pm.logp, before, earlier))
+
+        weights = pt.stack([log_joint(*group) for group in groups], axis=-1)
+        return pm.Mixture.dist(pt.special.softmax(weights, axis=-1), parts)
+
+    def draw(self, values: Values, rng: Any) -> tuple[Any, dict[str, TensorVariable]]:
+        """Draw new persons' traits, and in a mixture who is affected; return the next rng too."""
+        size, group = values["item"].shape[:1], {}
+        (_, normal), *others = self.groups(values)
+        for share, affected in others:
+            rng, u = rng.uniform(size=size)
+            group["affected"] = u < share
+            means = zip(affected.mean, normal.mean, strict=True)
+            normal = normal._replace(mean=[pt.where(u < share, *pair) for pair in means])
         traits: list[TensorVariable] = []
         for _ in self.traits:
-            rng, trait = rng.normal(*normal.next_trait(traits), size=values["item"].shape[:1])
+            rng, trait = rng.normal(*normal.next_trait(traits), size=size)
             traits.append(trait)
-        return rng, pt.stack(traits, axis=1)
+        return rng, dict(zip(self.traits, traits, strict=True)) | group
 
 
 def population_of(
@@ -56,7 +85,7 @@ def population_of(
 ) -> Population:
     """Declare a population whose means and SDs are free for the traits named."""
     own = {parameter.name: parameter for parameter in family.spreads}
-    parameters = [_RHO] if len(family.traits) == 2 else []
+    parameters = [_RHO] if family.has_rho else []
     for trait in family.traits:
         if trait in located:
             parameters.append(Parameter(f"{trait}_mean", (), lambda w: pm.Normal.dist(0, 2 * w)))

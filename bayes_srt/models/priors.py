@@ -57,12 +57,16 @@ def free_name(model: pm.Model, name: str) -> str:
 
 
 def add_parameter(
-    parameter: Parameter, priors: Priors, width: float, known: Floats | None = None
+    parameter: Parameter,
+    priors: Priors,
+    width: float,
+    known: Floats | None = None,
+    needed: Sequence[Any] = (),
 ) -> TensorVariable:
     """Create a parameter in the model on the context stack, with any values that are not NaN."""
     name, dims, model = parameter.name, parameter.dims, pm.modelcontext(None)
     if known is None:
-        return _add(parameter, priors, width)
+        return _add(parameter, priors, width, needed)
     if not np.isnan(known).any():
         if idle := [p.name for p in (parameter, *parameter.hyperparameters) if p.name in priors]:
             raise ValueError(f"{name!r} is fixed for all items, so {idle} can have no prior.")
@@ -77,11 +81,13 @@ def add_parameter(
     return pm.Deterministic(name, whole, dims=dims)
 
 
-def _add(parameter: Parameter, priors: Priors, width: float) -> TensorVariable:
+def _add(
+    parameter: Parameter, priors: Priors, width: float, needed: Sequence[Any] = ()
+) -> TensorVariable:
     name = parameter.name
     if name not in priors:
         hyperparameters = [_add(hyper, priors, width) for hyper in parameter.hyperparameters]
-        return _register(parameter, parameter.default(width, *hyperparameters))
+        return _register(parameter, parameter.default(width, *hyperparameters, *needed))
 
     if idle := [hyper.name for hyper in parameter.hyperparameters if hyper.name in priors]:
         raise ValueError(f"{idle} belongs to the default prior of {name!r}. Set one or the other.")
@@ -97,9 +103,15 @@ def _add(parameter: Parameter, priors: Priors, width: float) -> TensorVariable:
     return variable
 
 
+def _is_dist(prior: Any) -> bool:
+    return isinstance(prior, TensorVariable) and hasattr(getattr(prior.owner, "op", 0), "ndim_supp")
+
+
 def _register(parameter: Parameter, prior: Any) -> TensorVariable:
     if isinstance(prior, Real):
         return pt.constant(float(prior), name=parameter.name, dtype="float64")
+    if not _is_dist(prior):
+        return pm.Deterministic(parameter.name, prior, dims=parameter.dims or None)
     model = pm.modelcontext(None)
     shape = [model.dim_lengths[dim] for dim in parameter.dims]
     resized = change_dist_size(prior, shape[: len(shape) - prior.owner.op.ndim_supp])
@@ -120,10 +132,7 @@ def _check_kind(parameter: Parameter, prior: Any) -> None:
         if name.endswith("_sd") and prior == 0:
             raise ValueError(f"{name!r} must be positive. For nearly equal values, use 0.01.")
         return
-    is_dist = isinstance(prior, TensorVariable) and hasattr(
-        getattr(prior.owner, "op", 0), "ndim_supp"
-    )
-    if not (is_dist and prior.dtype.startswith("float")):
+    if not (_is_dist(prior) and prior.dtype.startswith("float")):
         raise TypeError(
             f"The prior of {name!r} must be a continuous PyMC distribution made with .dist(), "
             f"such as pm.Normal.dist(0, 2); got {prior!r}."

@@ -13,7 +13,7 @@ from pymc.logprob.abstract import _logprob
 from pytensor.tensor import TensorVariable
 
 from bayes_srt.data import ResponseData
-from bayes_srt.marginal import Integrand, whiten
+from bayes_srt.marginal import Mixture, whiten
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.family import Family, Values
 from bayes_srt.models.layout import CORE_DIMS, Layout, lay_out
@@ -43,12 +43,15 @@ class Blueprint:
     @property
     def parameters(self) -> list[Parameter]:
         """All that the marginal likelihood depends on."""
-        return [*self.family.item_parameters, *self.population.parameters]
+        return [*self.family.groups, *self.family.item_parameters, *self.population.parameters]
 
-    def integrand(self, values: Values, observed: TensorVariable) -> Integrand:
+    def integrand(self, values: Values, observed: TensorVariable) -> Mixture:
         """Build the graph of the integral over persons."""
-        form = self.family.form(values, observed)
-        return whiten(form, self.population.normal(values), values["order"])
+        form, groups = self.family.form(values, observed), []
+        for share, normal in self.population.groups(values):
+            own = whiten(form, normal, values["order"])
+            groups.append(own if share is None else own._replace(base=own.base + pt.log(share)))
+        return Mixture(groups)
 
     def log_likelihood(self, values: Values, observed: TensorVariable) -> TensorVariable:
         """Build the graph of each person's log-likelihood."""
@@ -56,15 +59,16 @@ class Blueprint:
             return self.family.form(values, observed).log_likelihood(values["traits"])
         return self.integrand(values, observed).log_likelihood()
 
-    def draw(self, values: Values, rng: Any) -> tuple[Any, TensorVariable, TensorVariable]:
-        """Return the next rng, the traits, which are new unless explicit, and responses."""
+    def draw(self, values: Values, rng: Any) -> tuple[Any, dict[str, Any], TensorVariable]:
+        """Return the next rng, any new persons' traits and group by name, and responses."""
         if self.explicit:
-            traits = values["traits"]
+            persons, traits = dict[str, Any](), values["traits"]
         else:
-            rng, traits = self.population.draw(values, rng)
+            rng, persons = self.population.draw(values, rng)
+            traits = pt.stack([persons[trait] for trait in self.family.traits], axis=1)
         rng, drawn = self.family.draw(values, traits, rng)
         unused = pt.shape_padright(values["item"] < 0, drawn.ndim - 2)
-        return rng, traits, pt.where(unused, np.int8(-1), drawn)
+        return rng, persons, pt.where(unused, np.int8(-1), drawn)
 
 
 class ResponsesRV(SymbolicRandomVariable):
@@ -118,7 +122,7 @@ class Parts:
         own = {p.name: self.values[p.name] for p in self.blueprint.parameters}
         return own | self.blueprint.family.derived(own)
 
-    def integrand(self) -> Integrand:
+    def integrand(self) -> Mixture:
         """Build the graph of the observed responses' likelihood."""
         return self.blueprint.integrand(self.values, self.observed)
 

@@ -14,6 +14,7 @@ from bayes_srt.data import DataError, ResponseData
 from bayes_srt.data.covariates import learn_coding
 from bayes_srt.data.labels import labelled
 from bayes_srt.data.rules import Deadline, deadline_by_item
+from bayes_srt.data.suspect import suspect_mask
 from bayes_srt.graphs import interpret
 from bayes_srt.models.family import Family
 from bayes_srt.models.layout import Layout
@@ -57,14 +58,14 @@ def simulate(
         ``ability_effect`` and ``speed_effect``, as far as the model has those traits.
     random_seed : int or numpy.random.Generator, optional
     **options
-        For the factory, such as ``variant`` or ``bins``.
+        For the factory, such as ``variant``, ``bins`` or ``suspect``.
 
     Returns
     -------
     data : ResponseData
         It holds what the model explains. Binned times are uniform within their bins.
     true_persons : DataFrame
-        The ability and speed of each person.
+        Each person's traits, and in a model with two groups whether they are ``affected``.
 
     Examples
     --------
@@ -85,10 +86,13 @@ def simulate(
     rng, limit = np.random.default_rng(random_seed), deadline_by_item(deadline, items)
     item = _design(len(persons), len(items), items_per_person, rng)
     columns = coding.columns(covariates, persons) if coding else None
-    layout = Layout(item, np.empty(0, np.int32), np.array(len(items)), limit, columns)
+    suspect = None if family.suspect is None else suspect_mask(items, options["suspect"])
+    layout = Layout(item, np.empty(0, np.int32), np.array(len(items)), limit, columns, suspect)
     values = layout.variables() | {name: pytensor.shared(value) for name, value in truth.items()}
-    _, *outputs = blueprint.draw(values, pt.random.shared_rng(seed=int(rng.integers(2**63))))
-    traits, drawn = interpret([], outputs)()
+    _, latent, responses = blueprint.draw(
+        values, pt.random.shared_rng(seed=int(rng.integers(2**63)))
+    )
+    drawn, *true = interpret([], [responses, *latent.values()])()
 
     item_index = item.ravel()
     correct, rt = family.restore(
@@ -107,18 +111,19 @@ def simulate(
         late_correct=np.zeros(item.size, bool),
         blanks=np.empty((0, 2), np.int32),
     )
-    return data, pd.DataFrame(traits, persons, list(family.traits))
+    return data, pd.DataFrame(dict(zip(latent, true, strict=True)), persons)
 
 
 def _family_of(
     factory: Callable[..., pm.Model], has_deadline: bool, options: Mapping[str, Any]
 ) -> tuple[Family, ResponseData]:
-    """Call a factory on one response, as it declares its family only when given data."""
+    """Call a factory on one person, as it declares its family only when given data."""
     if not callable(factory):
         raise TypeError("Pass the factory itself, such as models.srt_2d, and not a model.")
     if idle := [name for name in ("fixed", "priors") if name in options]:
         raise TypeError(f"simulate takes no {idle}. Put all values in `parameters`.")
-    probe = ResponseData.from_arrays([[1]], [[0.5]], deadline=1 if has_deadline else None)
+    probe = ResponseData.from_arrays([[1, 1]], [[0.5, 0.5]], deadline=1 if has_deadline else None)
+    options = {name: [0] if name == "suspect" else value for name, value in options.items()}
     try:
         return parts_of(factory(probe, **options)).blueprint.family, probe
     except DataError:

@@ -66,7 +66,7 @@ class Density:
         )
 
         sums = [v.owner for v in graph if v.owner and isinstance(v.owner.op, LatticeSum)]
-        [lattice] = [node.inputs[-2] for node in sums] or [pt.dvector()]
+        [lattice] = {node.inputs[-2] for node in sums} or [pt.dvector()]
         prior_weight = pt.dscalar()
         self._function = compile_graph(
             [lattice, prior_weight, *self._values],
@@ -97,8 +97,8 @@ class Density:
         names, function = self._constrain
         return dict(zip(names, function(*self.split(x.copy())), strict=True))
 
-    def unconstrain(self, name: str, value: float) -> Floats:
-        """Find by bisection the elements that give a variable one value throughout.
+    def unconstrain(self, name: str, value: float | Floats) -> Floats:
+        """Find by bisection the elements that give a variable a value, or one throughout.
 
         All other elements are NaN, as are those whose prior rules the value out.
         """

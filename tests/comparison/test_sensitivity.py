@@ -29,14 +29,16 @@ def test_a_width_is_the_model_with_those_priors_typed_out():
 
 
 @pytest.mark.parametrize("name", MAIN)
-def test_every_default_prior_but_that_of_rho_is_widened(name):
+def test_all_default_priors_but_the_bounded_ones_are_widened(name):
     case = MAIN[name]
     data, _ = case.simulate(60)
     age = pd.Series(np.arange(60.0), data.persons, name="age")
     model = case.model(data, covariates=age, fixed=case.item_table().iloc[:2])
 
+    bounded = "rho", "prevalence", "mean_shift"
+
     def spreads(model):
-        scaled = [v.owner.inputs[-1] for v in model.free_RVs if v.name != "rho"]
+        scaled = [v.owner.inputs[-1] for v in model.free_RVs if v.name not in bounded]
         return np.concatenate(interpret([], scaled)(), axis=None)
 
     np.testing.assert_allclose(spreads(rebuild(model, prior_width=2)), 2 * spreads(model))

@@ -9,11 +9,12 @@ import bayes_srt as bs
 from tests.support import assert_clean, chess, credential, mars, pisa, real_file, sample, timss
 
 FACTORIES = {name: getattr(bs.models, name) for name in bs.models.__all__} | {
+    "speed_shift": lambda data: bs.models.speed_shift(data, data.items[::3]),
     "partial_credit": partial(bs.models.srt_1d, variant="partial_credit"),
     "coomans": partial(bs.models.srt_1d, variant="coomans"),
     "common_slope": partial(bs.models.continuous_srt, variant="common_slope"),
 }
-UNTIMED = ["two_pl", "lognormal", "lognormal_hierarchical"]
+UNTIMED = ["two_pl", "lognormal", "lognormal_hierarchical", "speed_shift"]
 # The others take `make test-all`.
 QUICK = {(chess, "srt_2d"), (chess, "nominal"), (chess, "continuous_srt"), (pisa, UNTIMED[2])}
 PAIRS = [(read, name) for read in (chess, mars) for name in FACTORIES]

@@ -19,15 +19,16 @@ from bayes_srt.marginal.quadrature import integrate
 Problem = namedtuple("Problem", "statistic curvature terms kinds rows order")
 
 
-def random_problem(n_axes, n_persons=12, n_rows=7, seed=0):
+def random_problem(n_axes, n_curved=1, n_persons=12, n_rows=7, seed=0):
     """All kinds of row with loadings of any sign, repeated within persons and shared by some."""
     rng = np.random.default_rng(seed)
     rows = rng.integers(n_rows, size=(n_persons, 5), dtype=np.int32)
     rows[1:4] = rows[0]
     rows[5, 2:] = rows[6] = -1
+    root = rng.normal(0, 1.4, (n_persons, n_curved, n_curved))
     return Problem(
         rng.normal(0, 2, (n_persons, n_axes)),
-        rng.exponential(2, n_persons),
+        root @ root.mT,
         rng.normal(size=(n_rows, 3, n_axes + 1)),
         np.repeat(np.int32([CATEGORICAL, TRUNCATED, CENSORED]), [3, 2, 2]),
         rows,
@@ -100,7 +101,7 @@ def test_one_axis_against_adaptive_quadrature():
 
     def density(z, p, power):
         own = sum(normalisers[kinds[r]](terms[r] @ [1, z]) for r in rows[p] if r >= 0)
-        exponent = statistic[p, 0] * z - (1 + curvature[p]) * z**2 / 2 - own
+        exponent = statistic[p, 0] * z - (1 + curvature[p, 0, 0]) * z**2 / 2 - own
         return z**power * np.exp(exponent) / np.sqrt(2 * np.pi)
 
     sums = np.array(
@@ -112,19 +113,18 @@ def test_one_axis_against_adaptive_quadrature():
     np.testing.assert_allclose(square[:, 0, 0], sums[:, 2] / sums[:, 0], atol=1e-5)
 
 
-@pytest.mark.parametrize("scale", [0, 1, 5000])
-def test_without_rows_the_integral_is_the_normal_one(scale):
-    problem = random_problem(2)
-    precision = np.c_[1 + scale * problem.curvature, np.ones(12)]
-    statistic = problem.statistic * precision
+@pytest.mark.parametrize(("n_curved", "scale"), [(1, 0), (1, 1), (1, 5000), (2, 1), (2, 100)])
+def test_without_rows_the_integral_is_the_normal_one(n_curved, scale):
+    problem = random_problem(2, n_curved)
+    curvature, mode = scale * problem.curvature, problem.statistic
+    precision = np.eye(2) + np.pad(curvature, [(0, 0), (0, 2 - n_curved), (0, 2 - n_curved)])
+    statistic = np.matvec(precision, mode)
     value, mean, _, _ = run(
-        problem._replace(
-            statistic=statistic, curvature=precision[:, 0] - 1, rows=0 * problem.rows - 1
-        )
+        problem._replace(statistic=statistic, curvature=curvature, rows=0 * problem.rows - 1)
     )
-    expected = (statistic**2 / precision - np.log(precision)).sum(axis=1) / 2
+    expected = (np.vecdot(statistic, mode) - np.log(np.linalg.det(precision))) / 2
     np.testing.assert_allclose(value, expected, atol=1e-7, rtol=0)
-    np.testing.assert_allclose(mean, problem.statistic, atol=1e-6)
+    np.testing.assert_allclose(mean, mode, atol=1e-6)
 
 
 def test_the_order_of_persons_changes_nothing():
@@ -134,10 +134,10 @@ def test_the_order_of_persons_changes_nothing():
         np.testing.assert_allclose(a, b, atol=1e-7)
 
 
-@pytest.mark.parametrize("n_axes", [1, 2])
-def test_the_gradient_of_a_mixture_matches_differences(n_axes):
+@pytest.mark.parametrize(("n_axes", "n_curved"), [(1, 1), (2, 1), (2, 2)])
+def test_the_gradient_of_a_mixture_matches_differences(n_axes, n_curved):
     """A sum over two groups gives each person a different weight in each integral."""
-    problem = random_problem(n_axes)
+    problem = random_problem(n_axes, n_curved)
     rng = np.random.default_rng(2)
     x = rng.normal(size=problem.rows.shape)
 

@@ -12,14 +12,16 @@ from scipy.stats import chi2, multivariate_normal
 
 import bayes_srt as bs
 from bayes_srt.graphs import interpret
-from bayes_srt.marginal import Integrand, Lattice
+from bayes_srt.marginal import Lattice, Mixture
 from bayes_srt.models.responses import parts_of
 from bayes_srt.posterior.density import Density
 from tests import equations
-from tests.cases import CASES, MAIN, N_ITEMS
+from tests.cases import CASES, DEADLINES, MAIN, N_ITEMS, UNSHIFTED
 from tests.support import assert_clean, sample
 
 every_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+# test_speed_shift.py does the same for the others, whose traits are not ability and speed alone.
+unshifted = pytest.mark.parametrize("case", UNSHIFTED.values(), ids=UNSHIFTED)
 every_factory = pytest.mark.parametrize("case", MAIN.values(), ids=MAIN)
 
 
@@ -30,7 +32,7 @@ def evaluate(model, outputs, point):
 
 
 def integrand(model, point):
-    return Integrand(*evaluate(model, parts_of(model).integrand(), point))
+    return Mixture.from_flat(evaluate(model, parts_of(model).integrand().flatten(), point))
 
 
 def test_no_factory_is_left_out():
@@ -50,7 +52,7 @@ def test_every_argument_is_spelt_out_and_documented(case):
 def every_response(case):
     """Give item 1 to a person per possible response; return the data and quadrature weights."""
     truth, deadline = case.truth, None if case.deadline is None else case.deadline[1]
-    scores = [0] if case.factory is bs.models.lognormal else [0, 1]
+    scores = [0] if set(truth).isdisjoint({"intercept", "difficulty"}) else [0, 1]
     if case.factory is bs.models.two_pl:
         cells = [(x, 1.0, 1.0) for x in scores]
     elif "speed_sd" in truth or case.equation is equations.continuous:
@@ -112,13 +114,13 @@ def population(case):
     return data, truth, shift, {"covariates": covariates, "fixed": case.item_table()}
 
 
-@every_case
+@unshifted
 def test_the_marginal_form_against_brute_force(case):
     data, truth, shift, options = population(case)
     model = case.model(data, **options)
     own = integrand(model, {v.name: truth[v.name] for v in model.free_RVs})
     log_likelihood, mean, sd = own.moments(Lattice())
-    rng, anchors, n = np.random.default_rng(0), np.zeros((12, 3, 2)), 4000
+    rng, anchors, n = np.random.default_rng(0), own.new_anchors(), 4000
     draws = np.array([own.draw(anchors, rng) for _ in range(n)])
     used = [f"{trait}_mean" in truth for trait in ("ability", "speed")]
     for p in range(12):
@@ -132,7 +134,7 @@ def test_the_marginal_form_against_brute_force(case):
         assert abs(error).max() < 4.5 * np.sqrt(2.5 / n)
 
 
-@every_case
+@unshifted
 def test_the_explicit_form_against_its_equation(case):
     data, truth, shift, options = population(case)
     model = case.model(data, persons="explicit", **options)
@@ -177,7 +179,7 @@ def test_simulated_parameters_and_persons_are_recovered(case):
     z += [[(row.estimate - case.truth[name]) / row.se] for name, row in ml.summary().iterrows()]
     assert abs(np.concatenate(z)).max() < 4
     table = ml.persons()
-    for trait, values in persons.items():
+    for trait, values in persons.drop(columns="affected", errors="ignore").items():
         assert ((table[trait] - values) / table[f"{trait}_sd"]).std() == pytest.approx(1, abs=0.06)
         assert ml.reliability()[trait] == pytest.approx(table[trait].corr(values) ** 2, abs=0.04)
 
@@ -253,7 +255,8 @@ def test_a_constant_and_a_reversed_item_are_named_and_leave_the_fit_finite(case)
         frame.loc[frame["item"] == 5, "rt"] = 100 / frame["rt"]
         reasons = {2: "all responses are timeouts", 5: "it works in reverse"}
     columns = {name: name if name in frame else None for name in ("correct", "rt")}
-    model = case.model(bs.read_responses(frame, **columns, deadline=case.deadline))
+    deadline = case.deadline if "correct" in frame else DEADLINES
+    model = case.model(bs.read_responses(frame, **columns, deadline=deadline))
 
     pattern = ".*".join(rf"item {item} \({reason}" for item, reason in reasons.items())
     with pytest.warns(bs.ItemWarning, match=pattern):

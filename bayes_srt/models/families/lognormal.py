@@ -53,9 +53,20 @@ class LogNormalTimes(Family):
 
     def form(self, values: Values, observed: TensorVariable) -> Form:
         """Express the density of the times, and the probability of scores and timeouts."""
+        linear, precision = self.sums(values, observed, values["item"])
+        timeout = self._finished(values, observed, values["item"]) < values["item"]
+        speed = int(self.scored)
+        return Form(linear, *self._rows(values, timeout), {(speed, speed): precision})
+
+    def _finished(self, values: Values, observed: TensorVariable, item: TensorVariable) -> Any:
+        if "deadline" not in values:
+            return item
+        return pt.where(self.restore(observed)[1] < values["deadline"][item], item, np.int32(-1))
+
+    def sums(self, values: Values, observed: TensorVariable, item: TensorVariable) -> Any:
+        """Add up the slots that have an ``item``: return a `Form`'s sums, and speed's precision."""
         (alpha, beta, logits), (x, t) = self.evaluate(values), self.restore(observed)
-        item, deadline = values["item"], values.get("deadline")
-        finished = item if deadline is None else pt.where(t < deadline[item], item, np.int32(-1))
+        finished = self._finished(values, observed, item)
 
         # log f(t) = log α - log √(2π) - y - w (y - β + τ)² / 2, for y = ln t and w = α²
         w, b, log_alpha = alpha[:, None] ** 2, beta[:, None], pt.log(alpha)[:, None]
@@ -68,8 +79,7 @@ class LogNormalTimes(Family):
         ]
         entry = entries(finished, x, 2) if self.scored else finished
         sums = PersonSums()(_table(polynomial), entry, pt.log(pt.where(finished < 0, 1, t)))
-        linear = sums[:, :3] if self.scored else sums[:, :3:2]
-        return Form(linear, *self._rows(values, timeout=finished < item), precision=sums[:, 3])
+        return sums[:, :3] if self.scored else sums[:, :3:2], sums[:, 3]
 
     def _rows(self, values: Values, timeout: TensorVariable) -> tuple[Any, Any, Any]:
         """Return terms, rows and blocks. A row is an item's 2PL, or its P(t ≥ d)."""
@@ -133,21 +143,29 @@ def _table(polynomial: list[list[Any]]) -> TensorVariable:
     return pt.add(*filled).reshape((-1, 3, 4))
 
 
-def _time_parameters(data: ResponseData) -> list[Parameter]:
+def time_parameters(data: ResponseData) -> list[Parameter]:
+    """Declare β and α."""
+    y = np.log(positive_times(data))
     # Only the data can say what unit the times have.
-    typical = partial(from_data, "mean_log_time", fmean(np.log(positive_times(data))))
+    typical = partial(from_data, "mean_log_time", fmean(y))
     return [
         Parameter(
             "time_intensity",
             ("item",),
             lambda w: pm.Normal.dist(typical(), 2 * w),
             locates=("speed",),
+            start=data.mean_by_item(y),
         ),
         pooled("time_precision", ("item",), 0.5, bounds=POSITIVE, ceiling=50),
     ]
 
 
-_SPEED_SD = Parameter("speed_sd", (), lambda w: pm.LogNormal.dist(-1, w), bounds=POSITIVE)
+def times_and_scores(time_intensity: Any, time_precision: Any, **accuracy: Any) -> tuple[Any, ...]:
+    """Return α, β and the logits of any 2PL."""
+    return time_precision, time_intensity, two_pl_logits(**accuracy) if accuracy else None
+
+
+SPEED_SD = Parameter("speed_sd", (), lambda w: pm.LogNormal.dist(-1, w), bounds=POSITIVE)
 
 
 @factory
@@ -167,9 +185,9 @@ def lognormal(data: ResponseData, **options: Unpack[Options]) -> pm.Model:
     family = LogNormalTimes(
         name="lognormal",
         traits=("speed",),
-        equation=lambda time_intensity, time_precision: (time_precision, time_intensity, None),
-        item_parameters=_time_parameters(data),
-        spreads=[_SPEED_SD],
+        equation=times_and_scores,
+        item_parameters=time_parameters(data),
+        spreads=[SPEED_SD],
     )
     return build_model(family, data, **options)
 
@@ -189,16 +207,12 @@ def lognormal_hierarchical(data: ResponseData, **options: Unpack[Options]) -> pm
         It needs no deadline. With one, timeouts are right-censored, and say nothing directly
         about accuracy.
     """
-
-    def equation(time_intensity: Any, time_precision: Any, **accuracy: Any) -> tuple[Any, ...]:
-        return time_precision, time_intensity, two_pl_logits(**accuracy)
-
     family = LogNormalTimes(
         name="lognormal_hierarchical",
         traits=("ability", "speed"),
-        equation=equation,
-        item_parameters=[*TWO_PL, *_time_parameters(data)],
+        equation=times_and_scores,
+        item_parameters=[*TWO_PL, *time_parameters(data)],
         measures=("correct", "rt"),
-        spreads=[_SPEED_SD],
+        spreads=[SPEED_SD],
     )
     return build_model(family, data, **options)

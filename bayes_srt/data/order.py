@@ -1,0 +1,31 @@
+"""The order in which each person took their items."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayes_srt.data.errors import DataError
+from bayes_srt.data.responses import ResponseData
+
+
+def in_order(data: ResponseData, choice: Any) -> tuple[NDArray[np.intp], str]:
+    """Sort the responses by person and then as they were given; say what order that is."""
+    if choice not in (None, "rows", "items"):
+        raise ValueError(
+            f"`order` must be 'rows' or 'items'; got {choice!r}. A column of positions goes to "
+            "the reader: read_responses(..., order='position')."
+        )
+    if data.order is not None and choice is None:
+        return np.lexsort((data.order, data.person_index)), "each person's own order"
+    rows = np.argsort(data.person_index, kind="stable")
+    if choice == "rows":
+        return rows, "the order of the rows"
+    key = (data.person_index.astype(np.int64) * data.n_items + data.item_index)[rows]
+    if choice is None and (np.diff(key) < 0).any():
+        raise DataError(
+            "The order of the items is unclear: a person's rows do not follow data.items. Read a "
+            "column of positions with read_responses(..., order='position'), or pass "
+            "order='rows' or order='items' to say which of the two holds."
+        )
+    return rows[np.argsort(key, kind="stable")], "the order of data.items"

@@ -1,0 +1,192 @@
+"""Flagging persons at a stated false discovery rate."""
+
+from functools import cached_property
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayes_srt.arguments import Seed, check_rate
+from bayes_srt.data import ResponseData
+from bayes_srt.detection.contrast import Contrast
+from bayes_srt.detection.items import known_items
+from bayes_srt.detection.leaks import leak_evidence
+from bayes_srt.detection.shift import Prior
+from bayes_srt.detection.speeds import Speeds
+from bayes_srt.inference.fit import Fit
+from bayes_srt.inference.sampling import sample
+from bayes_srt.marginal.lattice import Floats
+from bayes_srt.models import speed_shift
+from bayes_srt.models.priors import Priors
+
+
+def flags_at(probability: Floats, fdr: float) -> NDArray[np.bool_]:
+    """Flag as many of the most probable as keep their mean probability of being false in bounds.
+
+    Many certain cases would make room for improbable ones, so a flag also needs more than
+    even odds. Equal probabilities get the same verdict, and NaN none.
+    """
+    ranked = np.sort(probability[probability > 0.5])[::-1]
+    holds = np.cumsum(1 - ranked) <= fdr * np.arange(1, len(ranked) + 1)
+    return probability > ranked[~holds].max(initial=0.5)
+
+
+class Screen:
+    """The evidence of a speed shift in each person and item. `screen` returns one.
+
+    A flag says that someone was unusually fast on the listed items. It does not say why.
+
+    Parameters
+    ----------
+    fit : Fit
+        Of `models.speed_shift` with its two groups.
+    fdr : float
+        The false discovery rate: the expected share of the flags that are false.
+
+    Attributes
+    ----------
+    fit : Fit
+    fdr : float
+    prevalence : float
+        The posterior mean of the affected share of persons.
+    mean_shift : float
+        That of their shift, in log time.
+    n_flagged : int
+    expected_false_flags : float
+        The sum over flagged persons of their probability of being unaffected.
+    """
+
+    def __init__(self, fit: Fit, fdr: float = 0.05) -> None:
+        if not (isinstance(fit, Fit) and fit._family.groups and fit._family.suspect is not None):
+            raise TypeError(
+                "A Screen needs a Fit of models.speed_shift with its two groups. "
+                "bayes_srt.screen(data, suspect) makes both."
+            )
+        self.fit, self.fdr, self._values = fit, check_rate("fdr", fdr), fit.parameters
+        self.prevalence = float(self._values["prevalence"])
+        self.mean_shift = float(self._values["mean_shift"])
+        self._suspect = fit._family.suspect
+        self._contrast = Contrast(Speeds(known_items(fit.data, fit)), self._suspect)
+        self._probability = np.where(self._contrast.judged, fit._affected, np.nan)
+        self._flagged = flags_at(self._probability, self.fdr)
+        self.n_flagged = int(self._flagged.sum())
+        self.expected_false_flags = float(np.sum(1 - self._probability[self._flagged]))
+
+    def persons(self) -> pd.DataFrame:
+        """Tabulate the evidence by person.
+
+        Returns
+        -------
+        DataFrame
+            By person: the posterior ``probability`` of being in the faster group; ``flagged``;
+            the ``shift`` with its ``shift_sd`` (with scores, the ``gain`` too); the three speeds
+            and two counts of `speed_shift_test`; and the ``reason`` for any missing verdict.
+        """
+        verdicts = {"probability": self._probability, "flagged": self._flagged}
+        for trait in self.fit._family.traits[::-2]:
+            verdicts[trait], verdicts[f"{trait}_sd"] = self.fit._moments(trait)
+        return self._contrast.table(verdicts)
+
+    def items(self) -> pd.DataFrame:
+        """Tabulate the evidence that each item leaked, whether or not it is listed.
+
+        Returns
+        -------
+        DataFrame
+            By item: ``suspect``; ``leak_log_bf``, for a shift like the group's against none;
+            ``affected_shift``, by how much the affected were faster on it, with its ``_se``;
+            and then the item parameters. ``fit.items()`` has their intervals.
+        """
+        parameters = {p.name: self._values[p.name] for p in self.fit._family.item_parameters}
+        columns = {"suspect": self._suspect, **self._leaks, **parameters}
+        data = self.fit.data
+        return pd.DataFrame(columns | {"n_responses": data.responses_per_item}, data.items)
+
+    @cached_property
+    def _leaks(self) -> dict[str, Floats]:
+        values, covariates = self._values, self.fit._likelihood.parts.blueprint.covariates
+        usual: dict[str, Any] = {}
+        for trait in "speed", "shift":
+            own: Any = 0.0
+            if covariates is not None:
+                own = (covariates @ values[f"{trait}_effect"])[self.fit.data.person_index]
+            usual[f"{trait}_mean"] = values.get(f"{trait}_mean", 0.0) + own
+            usual[f"{trait}_sd"] = float(values[f"{trait}_sd"])
+        return leak_evidence(self._contrast, Prior(**usual), self.prevalence, self.mean_shift)
+
+    def _lines(self) -> list[str]:
+        data, family, judged = self.fit.data, self.fit._family, self._contrast.judged
+        low, high = self.fit._quantiles("prevalence", [0.025, 0.975])
+        lines = [
+            f"Screen of {data.n_persons:,} persons, with {self._suspect.sum():,} of "
+            f"{data.n_items:,} items suspect" + ", on times and scores" * ("gain" in family.traits),
+            f"Flagged: {self.n_flagged:,}, at a false discovery rate of {100 * self.fdr:g}%. "
+            f"Expected false flags: {self.expected_false_flags:.1f}.",
+            f"Prevalence of a shift: {self.prevalence:.1%} (95% interval {low:.1%} to {high:.1%}).",
+        ]
+        if self.n_flagged:
+            lines.append(
+                f"The affected took {-np.expm1(-self.mean_shift):.0%} less time on the suspect "
+                f"items (mean shift {self.mean_shift:.2f}). A flag is evidence of a speed shift, "
+                "and does not say what caused it."
+            )
+        if not judged.all():
+            lines.append(f"No verdict: {np.sum(~judged):,}; persons() gives the reasons.")
+        return [*lines, *self.fit._status(), *self.fit._item_notes()]
+
+    def __repr__(self) -> str:
+        return "\n".join(self._lines())
+
+    def _repr_html_(self) -> str:
+        title, *lines = map(escape, self._lines())
+        return f"<p><strong>{title}</strong><br>{'<br>'.join(lines)}</p>"
+
+
+def screen(
+    data: ResponseData,
+    suspect: Any,
+    *,
+    fdr: float = 0.05,
+    scores: bool = False,
+    covariates: pd.DataFrame | pd.Series | None = None,
+    fixed: pd.DataFrame | pd.Series | None = None,
+    priors: Priors | None = None,
+    random_seed: Seed = None,
+    **sampling: Any,
+) -> Screen:
+    """Find the persons who were unusually fast on a list of items, with few false flags.
+
+    It fits `models.speed_shift`, which learns from the data the items, how many persons are
+    affected, by how much, and how far the shifts of all others scatter.
+
+    Parameters
+    ----------
+    data : ResponseData
+    suspect : sequence of labels, or boolean mask
+        The items that may have leaked. The list need not be perfect.
+    fdr : float
+        The false discovery rate: the expected share of the flags that are false.
+    scores : bool
+        Let the affected persons be more accurate on the suspect items, too.
+    covariates, fixed, priors : optional
+        As for the factory.
+    random_seed : int or numpy.random.Generator, optional
+    **sampling
+        For `sample`, such as ``draws`` or ``progressbar``.
+
+    Returns
+    -------
+    Screen
+
+    Warns
+    -----
+    ConvergenceWarning
+        If the fit fails a check.
+    """
+    check_rate("fdr", fdr)
+    model = speed_shift(
+        data, suspect, scores=scores, covariates=covariates, fixed=fixed, priors=priors
+    )
+    return Screen(sample(model, random_seed=random_seed, **sampling), fdr)

@@ -1,0 +1,95 @@
+"""What each response says about its person's speed, given the items."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import erfcx
+
+from bayes_srt.data.times import positive_times, refuse_other_unit
+from bayes_srt.detection.items import Known
+from bayes_srt.detection.roots import maxima
+from bayes_srt.marginal.lattice import Floats
+
+_FARTHEST = 20.0  # a speed, in log time
+
+
+class Sums(NamedTuple):
+    """W = Σ α² and Σ α² (β - ln t) over sets of responses."""
+
+    weight: Floats
+    total: Floats
+
+    @property
+    def speed(self) -> Floats:
+        """The maximum likelihood estimate, or NaN for an empty set."""
+        return self.total / np.where(self.weight > 0, self.weight, np.nan)
+
+    def plus(self, other: "Sums", times: Any = 1) -> "Sums":
+        """Add other responses, or with ``times=-1`` take them out."""
+        return Sums(self.weight + times * other.weight, self.total + times * other.total)
+
+
+def standardised(first: Sums, second: Sums) -> Floats:
+    """Give the first speed less the second, in units of its standard error."""
+    both = first.weight + second.weight
+    information = first.weight * second.weight / np.where(both > 0, both, np.nan)
+    return (first.speed - second.speed) * np.sqrt(information)
+
+
+class Speeds:
+    """β - ln t of every response, which is Normal(speed, 1 / α²).
+
+    A timeout enters as its expectation at the person's overall speed. Dropping it, or taking
+    the deadline for its time, would make slow persons look faster on long items. An
+    expectation varies less than a time, so the tests become slightly conservative.
+
+    Attributes
+    ----------
+    value, weight : ndarray of shape (response,)
+        The weight is α².
+    hidden : ndarray of shape (person,)
+        Σ α² Var(ln t) over the timeouts.
+    """
+
+    def __init__(self, known: Known) -> None:
+        self.data = data = known.data
+        self.value = known.items["time_intensity"].take(data.item_index)
+        self.value -= np.log(positive_times(data))
+        self.weight = (known.items["time_precision"] ** 2).take(data.item_index)
+        refuse_other_unit(data, -self.value.mean(), "the time intensities of `items`")
+        self.hidden, self.only_timeouts = np.zeros(data.n_persons), np.zeros(data.n_persons, bool)
+        if (timeout := data.timeout).any():
+            self._impute(timeout)
+
+    def _impute(self, timeout: NDArray[np.bool_]) -> None:
+        finished, _ = self.split(timeout)
+        person, count = self.data.person_index[timeout], self.data.n_persons
+        most, alpha = self.value[timeout], np.sqrt(self.weight[timeout])
+
+        def beyond(speed: Floats) -> tuple[Floats, Floats]:
+            """Return the deadline as a standard score, and the mean standard score past it."""
+            limit = alpha * (speed[person] - most)
+            return limit, np.sqrt(2 / np.pi) / erfcx(limit / np.sqrt(2))
+
+        def slope(speed: Floats) -> Floats:
+            lost = np.bincount(person, alpha * beyond(speed)[1], count)
+            return finished.total - finished.weight * speed - lost
+
+        speed = maxima(slope, count, _FARTHEST)
+        limit, mean = beyond(speed)
+        self.value[timeout] = speed[person] - mean / alpha
+        self.hidden = np.bincount(person, 1 - mean * (mean - limit), count)
+        self.only_timeouts = (finished.weight == 0) & (self.data.responses_per_person > 0)
+
+    def split(self, marked: NDArray[np.bool_]) -> tuple[Sums, Sums]:
+        """Add up by person the responses that are not marked, and those that are."""
+        cell, size = 2 * self.data.person_index.astype(np.intp) + marked, 2 * self.data.n_persons
+        weight, total = (
+            np.bincount(cell, v, size) for v in (self.weight, self.weight * self.value)
+        )
+        return Sums(weight[::2], total[::2]), Sums(weight[1::2], total[1::2])
+
+    def overall(self) -> Sums:
+        """Add up each person's responses."""
+        return self.split(np.zeros(self.data.n_responses, bool))[0]

@@ -1,0 +1,181 @@
+"""The error rates, power and speed of the detection methods.
+
+Run ``python benchmarks/detection.py STUDY``. ``placebo`` and ``suspects`` need the credential
+data, in the folder that BAYES_SRT_TEST_DATA names.
+"""
+
+import argparse
+import os
+import time
+import warnings
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import mannwhitneyu
+
+import bayes_srt as bs
+
+N_PERSONS = 1000
+# A quarter of the default draws. It moves a probability by about 0.01.
+SHORT = {"chains": 2, "draws": 500, "cores": 1, "progressbar": False}
+
+
+def in_parallel(function: Callable[..., Any], tasks: Iterable[Any]) -> list[Any]:
+    """Run on every core, quietly."""
+    with ProcessPoolExecutor(initializer=warnings.simplefilter, initargs=("ignore",)) as pool:
+        return list(pool.map(function, tasks))
+
+
+def simulate(
+    rng: np.random.Generator, prevalence: float, leaked: np.ndarray, n_persons: int = N_PERSONS
+) -> tuple[bs.ResponseData, pd.DataFrame, np.ndarray]:
+    """Give some persons a shift of 0.35 to 0.5 (if negative, a slowing) on items like the real ones."""
+    beta, alpha = rng.normal([[3.97], [2.04]], [[0.33], [0.28]], (2, len(leaked)))
+    affected = np.arange(n_persons) < abs(prevalence) * n_persons
+    shift = np.sign(prevalence) * affected * rng.uniform(0.35, 0.5, n_persons)
+    speed = rng.normal(0, 0.16, (n_persons, 1)) + np.outer(shift, leaked)
+    rt = np.exp(beta - speed + rng.normal(size=speed.shape) / alpha)
+    items = pd.DataFrame({"time_intensity": beta, "time_precision": alpha})
+    return bs.ResponseData.from_arrays(rt=rt), items, affected & (prevalence > 0)
+
+
+def rates(screen: bs.Screen, affected: np.ndarray) -> dict[str, float]:
+    """Judge a screen's flags by the truth."""
+    flagged = screen.persons()["flagged"].to_numpy(bool)
+    return {
+        "flags": flagged.sum(),
+        "fdr": np.sum(flagged & ~affected) / max(flagged.sum(), 1),
+        "power": flagged[affected].mean() if affected.any() else np.nan,
+    }
+
+
+def one_simulation(task: tuple[float, int]) -> tuple[dict[str, float], pd.DataFrame]:
+    """Screen 60 items, of which 20 leaked, with the items unknown and known."""
+    prevalence, seed = task
+    rng, leaked = np.random.default_rng([seed, round(100 + 100 * prevalence)]), np.arange(60) < 20
+    data, items, affected = simulate(rng, prevalence, leaked)
+    screen = bs.screen(data, leaked, random_seed=rng, **SHORT)
+    row = {"prevalence": prevalence, **rates(screen, affected)}
+    if prevalence > 0:
+        centred = {"speed_mean": 0, "shift_mean": 0}
+        known = bs.screen(data, leaked, fixed=items, priors=centred, random_seed=rng, **SHORT)
+        row["power_known"] = rates(known, affected)["power"]
+    return row, screen.persons()[["probability"]].assign(affected=affected)
+
+
+def simulation(replications: int) -> None:
+    """Print the false discovery rate, power and calibration. A negative prevalence is slower."""
+    tasks = [(share, k) for share in (0, 0.05, 0.1, 0.2) for k in range(replications)]
+    tasks += [(share, k) for share in (-0.02, -0.1) for k in range(replications // 4)]
+    rows, persons = zip(*in_parallel(one_simulation, tasks), strict=True)
+    print(pd.DataFrame(rows).groupby("prevalence").agg(["mean", "sem"]).round(3).to_string())
+    pooled = pd.concat(persons)
+    bins = pd.cut(pooled["probability"], [-1, 0.05, 0.2, 0.5, 0.8, 0.95, 1])
+    print(pooled.groupby(bins).agg(["mean", "size"]).round(4))
+
+
+def one_imperfect(seed: int) -> dict[str, float]:
+    """Screen 100 items, of which 30 leaked, by a list that has 24 of those and 6 clean ones."""
+    rng, item = np.random.default_rng(seed), np.arange(100)
+    leaked, listed = item < 30, (item >= 6) & (item < 36)
+    data, _, affected = simulate(rng, 0.1, leaked)
+    screen = bs.screen(data, listed, random_seed=rng, **SHORT)
+    evidence = screen.items()["leak_log_bf"]
+    auc = mannwhitneyu(evidence[leaked], evidence[~leaked]).statistic / (30 * 70)
+    return rates(screen, affected) | {"auc": auc, "items_right": np.mean((evidence > 0) == leaked)}
+
+
+def imperfect(replications: int) -> None:
+    """Print the same for an imperfect list, and how well the leaked items are ranked."""
+    rows = pd.DataFrame(in_parallel(one_imperfect, range(replications)))
+    print(rows.agg(["mean", "sem", "min"]).round(4))
+
+
+def credential() -> tuple[bs.ResponseData, np.ndarray, np.ndarray]:
+    """Return the examinees without a zero time, the compromised items and the vendor's suspects."""
+    folder = Path(os.environ["BAYES_SRT_TEST_DATA"])
+    table = pd.read_csv(folder / "reference/data/credential.csv.gz", index_col="person")
+    table = table[(table.filter(like="rt_") > 0).all(axis=1)]
+    data = bs.ResponseData.from_arrays(table.filter(like="correct_"), table.filter(like="rt_"))
+    flags = pd.read_csv(folder / "data/credential_form1_item_flags.csv")["compromised"]
+    return data, flags.to_numpy()[:170] == 1, table["flagged"].to_numpy() == 1
+
+
+def one_placebo(name: int | str) -> dict[str, Any]:
+    """Screen by a random list, or by the 40 clean items that are most of something."""
+    data, compromised, _ = credential()
+    if isinstance(name, int):
+        listed = np.random.default_rng(name).permutation(170) < 64
+    else:
+        data = data.select(items=~compromised)
+        values = {"hardest": -data.scores, "longest": np.log(data.times), "last": data.item_index}
+        listed = data.mean_by_item(values[name]).argsort().argsort() >= data.n_items - 40
+    options = SHORT if isinstance(name, int) else {"cores": 1, "progressbar": False}
+    screen = bs.screen(data, listed, random_seed=1, **options)
+    row = {"list": name, "flags": screen.n_flagged, "prevalence": screen.prevalence}
+    row |= {"largest": screen.persons()["probability"].max()}
+    row |= {"slr_flags": bs.speed_shift_test(data, listed)["slr_flag"].sum()}
+    return row | {name: float(screen.fit.parameters[name]) for name in ("mean_shift", "shift_sd")}
+
+
+def placebo(replications: int) -> None:
+    """Print the flags for lists that did not leak."""
+    rows = in_parallel(one_placebo, ["hardest", "longest", "last", *range(replications // 2)])
+    print(pd.DataFrame(rows).round(3).to_string(index=False))
+
+
+def suspects(_: int) -> None:
+    """Count the vendor's suspects who lie above the top 1% of the other examinees."""
+    data, compromised, vendor = credential()
+    test = bs.speed_shift_test(data, compromised, scores=True)
+    methods = {name: test[name] for name in ("slr", "log_bf", "pp", "l_s", "l_st", "joint_log_bf")}
+    for scores in False, True:
+        start = time.perf_counter()
+        screen = bs.screen(data, compromised, scores=scores, random_seed=1, progressbar=False)
+        methods[f"screen(scores={scores})"] = (table := screen.persons())["probability"]
+        print(screen, f"{time.perf_counter() - start:.0f} s, compiling included", sep="\n")
+        print("Vendor's suspects among the flagged:", table["flagged"][vendor].sum())
+    change = bs.change_point(data).persons()
+    methods |= {"change_point log_bf": change["log_bf"], "either_z": change["either_z"]}
+    methods["person_fit"] = (fit := bs.person_fit(data))["chi_square"]
+    for name, values in methods.items():
+        print(name, np.sum(values[vendor] > values[~vendor].quantile(0.99)))
+    flags = test["slr_flag"]
+    print("SLR flags", flags.sum(), flags[vendor].sum(), "misfit", np.mean(fit["p_value"] < 0.05))
+
+
+def speed(_: int) -> None:
+    """Time each interface on a second call, so that compiling is not counted."""
+    for n_persons, n_items, each in (200, 30, 30), (1624, 170, 170), (20_000, 300, 40):
+        rng, leaked = np.random.default_rng(0), np.arange(n_items) < n_items // 3
+        data, items, _ = simulate(rng, 0.03, leaked, n_persons)
+        frame = data.to_frame().assign(correct=rng.integers(2, size=data.n_responses))
+        data = bs.read_responses(frame[rng.random(len(frame)) < each / n_items])
+        items = items.assign(ability_slope=1.0, intercept=0.0)
+        test = partial(bs.speed_shift_test, data, leaked)
+        calls = {
+            "speed_shift_test": partial(test, items=items),
+            "with scores": partial(test, items=items, scores=True),
+            "calibrating": test,
+            "change_point": partial(bs.change_point, data, items=items),
+            "person_fit": partial(bs.person_fit, data, items=items),
+        }
+        for name, call in calls.items():
+            call()
+            start = time.perf_counter()
+            call()
+            print(n_persons, n_items, name, f"{time.perf_counter() - start:.3f}", flush=True)
+
+
+if __name__ == "__main__":
+    studies = {f.__name__: f for f in (simulation, imperfect, placebo, suspects, speed)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study", choices=studies)
+    parser.add_argument("--replications", type=int, default=40)
+    arguments = parser.parse_args()
+    studies[arguments.study](arguments.replications)
