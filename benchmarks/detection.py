@@ -34,7 +34,7 @@ def in_parallel(function: Callable[..., Any], tasks: Iterable[Any]) -> list[Any]
 def simulate(
     rng: np.random.Generator, prevalence: float, leaked: np.ndarray, n_persons: int = N_PERSONS
 ) -> tuple[bs.ResponseData, pd.DataFrame, np.ndarray]:
-    """Give some persons a shift of 0.35 to 0.5 (if negative, a slowing) on items like the real ones."""
+    """Make a share of persons faster by 0.35 to 0.5, or for a negative share slower."""
     beta, alpha = rng.normal([[3.97], [2.04]], [[0.33], [0.28]], (2, len(leaked)))
     affected = np.arange(n_persons) < abs(prevalence) * n_persons
     shift = np.sign(prevalence) * affected * rng.uniform(0.35, 0.5, n_persons)

@@ -101,10 +101,8 @@ def change_point(
     """
     if direction not in list(_SIGNS):
         raise ValueError(f"`direction` must be one of {list(_SIGNS)}; got {direction!r}.")
-    rows, source = in_order(check_data(data), order)
-    known = known_items(data, items)
-    if known.data is not data:
-        rows, _ = in_order(data := known.data, order)
+    known = known_items(check_data(data), items)
+    rows, source = in_order(data := known.data, order)
     speeds, counts, sign = Speeds(known), data.responses_per_person, _SIGNS[direction]
     whole = speeds.overall()
     belief = Prior.of(

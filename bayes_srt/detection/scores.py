@@ -16,7 +16,7 @@ _CHUNK = 5000  # persons
 
 
 def score_statistics(known: Known, listed: NDArray[np.bool_], slr: Floats) -> dict[str, Floats]:
-    """Compute L_S (Sinharay 2017) and L_ST (Sinharay and Johnson 2020), with their p-values."""
+    """Compute the likelihood ratio statistics L_S and L_ST, with their p-values."""
     person, count = known.data.person_index.astype(np.intp), known.data.n_persons
     overall, together = _abilities(known, person, count)
     ability, apart = (v.reshape(-1, 2).T for v in _abilities(known, 2 * person + listed, 2 * count))
