@@ -123,9 +123,9 @@ def one_placebo(name: int | str) -> dict[str, Any]:
     return row | {name: float(screen.fit.parameters[name]) for name in ("mean_shift", "shift_sd")}
 
 
-def placebo(replications: int) -> None:
+def placebo(_: int) -> None:
     """Print the flags for lists that did not leak."""
-    rows = in_parallel(one_placebo, ["hardest", "longest", "last", *range(replications // 2)])
+    rows = in_parallel(one_placebo, ["hardest", "longest", "last", *range(20)])
     print(pd.DataFrame(rows).round(3).to_string(index=False))
 
 
@@ -176,6 +176,6 @@ if __name__ == "__main__":
     studies = {f.__name__: f for f in (simulation, imperfect, placebo, suspects, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
-    parser.add_argument("--replications", type=int, default=40)
+    parser.add_argument("--replications", type=int, default=32)
     arguments = parser.parse_args()
     studies[arguments.study](arguments.replications)

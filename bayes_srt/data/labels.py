@@ -81,7 +81,7 @@ def locate(labels: pd.Index, wanted: Any, kind: str, owner: str = "The data") ->
 
 def positions_of(labels: pd.Index, wanted: Any, kind: str) -> NDArray[np.intp]:
     """Find what a user chose by labels or by a boolean mask. A Series as mask goes by its index."""
-    if np.asarray(wanted).dtype != bool:
+    if pd.api.types.infer_dtype(np.ravel(wanted)) != "boolean":
         positions = locate(labels, wanted, kind)
         refuse_repeats(labels[positions], kind)
         return positions
@@ -89,8 +89,10 @@ def positions_of(labels: pd.Index, wanted: Any, kind: str) -> NDArray[np.intp]:
         raise DataError(f"A mask over {kind}s needs {len(labels)} values; got {np.size(wanted)}.")
     if not isinstance(wanted, pd.Series):
         return np.flatnonzero(wanted)
-    # With every label looked up, row numbers cannot pass for labels that count from 1.
-    return locate(labels, wanted.index, kind)[wanted.to_numpy(bool)]
+    try:  # with every label looked up, row numbers cannot pass for labels that count from 1
+        return locate(labels, wanted.index, kind)[wanted.to_numpy(bool)]
+    except DataError as error:
+        raise DataError(f"{error} A Series as mask must be indexed by those.") from None
 
 
 def labelled(table: Any, labels: pd.Index, kind: str, argument: str) -> pd.DataFrame:
@@ -106,20 +108,28 @@ def labelled(table: Any, labels: pd.Index, kind: str, argument: str) -> pd.DataF
         frame = frame.set_index(named[0])
     index = frame.index
     # Row numbers would pass for labels that count from 1, each off by one.
-    numbered = isinstance(index, pd.RangeIndex) and index.name is None and index.start == 0
-    if numbered and ("0" not in labels.map(spelling) or _lists_labels(frame, labels)):
+    # Sorting or filtering a table leaves them in its index, but no longer as a range.
+    numbered = index.name is None and index.dtype.kind == "i"
+    from_zero = numbered and isinstance(index, pd.RangeIndex) and index.start == 0
+    if (from_zero and "0" not in labels.map(spelling)) or (
+        numbered and _lists_labels(frame, labels)
+    ):
         raise DataError(
             f"`{argument}` has only row numbers for an index. Index it by the {kind}s' labels "
-            f"({name_labels(labels)}) with .set_index(...), or give it a column {kind!r}."
+            f"({name_labels(labels)}) with .set_index(...), or give it a column {kind!r}. "
+            f"If its index does hold them, say so with .rename_axis({kind!r})."
         )
     refuse_repeats(index, f"`{argument}` {kind}")
     return frame
 
 
 def _lists_labels(frame: pd.DataFrame, labels: pd.Index) -> bool:
-    """Say whether a column under some other name looks like the labels."""
-    distinct = (column for _, column in frame.items() if column.is_unique and len(column) > 2)
-    return any(set(labels) <= set(column) for column in distinct)
+    """Say whether a column under some other name looks like the labels, and the index differs."""
+    wanted = set(labels.map(spelling))
+    columns = (column for _, column in frame.items() if column.is_unique and len(column) > 2)
+    return any(
+        wanted <= set(column.map(spelling)) and (column != frame.index).any() for column in columns
+    )
 
 
 def rows_for(table: Any, labels: pd.Index, kind: str, argument: str) -> pd.DataFrame:

@@ -28,4 +28,5 @@ def in_order(data: ResponseData, choice: Any) -> tuple[NDArray[np.intp], str]:
             "column of positions with read_responses(..., order='position'), or pass "
             "order='rows' or order='items' to say which of the two holds."
         )
-    return rows[np.argsort(key, kind="stable")], "the order of data.items"
+    why = ", since the data was read without an `order`" * (choice is None)
+    return rows[np.argsort(key, kind="stable")], "the order of data.items" + why

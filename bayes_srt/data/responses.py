@@ -86,7 +86,7 @@ class ResponseData:
         deadline : float or mapping from item to float, optional
             The time limit, in the unit of the times.
         persons, items : sequence, optional
-            Labels. By default those of a DataFrame `correct`, or else 0, 1, 2, ...
+            Labels. By default those of the first table if it is a DataFrame, or else 0, 1, 2, ...
         blank : {"missing", "timeout"}
             What a cell with no score and no time means.
         order : array-like or DataFrame, shape (person, item), optional

@@ -1,7 +1,7 @@
 """The rules by which scores and times are accepted, and what counts as a timeout."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -81,13 +81,22 @@ def clean_order(
 ) -> NDArray[np.float64]:
     """Return the positions of the rows that hold a response."""
     remedy = "Give each of a person's responses a number of its own, rising in the order taken."
-    if order.values.dtype.kind in "mM":
-        order = replace(order, values=order.values.rank(method="min"))
-    position = order.numbers("values that are no numbers", remedy, {})
+    moments = order.values
+    if moments.dtype.kind == "O" and moments.astype(str).str.contains(r"\d{4}-\d\d-\d\d").any():
+        moments = pd.to_datetime(moments, format="ISO8601", utc=True, errors="coerce")
+    if moments.dtype.kind in "mM":
+        position = moments.rank(method="min").to_numpy()
+    else:
+        convert = "Timestamps must look like 2026-01-31 13:01:00, or come from pd.to_datetime."
+        position = order.numbers("values that are not numbers", f"{remedy} {convert}", {})
     order.refuse(seen & ~np.isfinite(position), "responses without a position", remedy)
     pairs = pd.DataFrame({"person": np.where(seen, person, -1), "position": position})
     tied = seen & pairs.duplicated(keep=False).to_numpy()
-    order.refuse(tied, "positions that occur more than once for a person", remedy)
+    order.refuse(
+        tied,
+        "positions that occur more than once for a person",
+        f"{remedy} To break ties by row, use .rank(method='first').",
+    )
     return position[seen]
 
 

@@ -25,7 +25,13 @@ def suspect_mask(items: pd.Index, suspect: Any) -> NDArray[np.bool_]:
             "`suspect` holds zeros and ones, which would be read as labels. "
             "For a mask, convert it with .astype(bool)."
         )
-    mask = np.isin(np.arange(len(items)), positions_of(items, suspect, "item"))
+    try:
+        mask = np.isin(np.arange(len(items)), positions_of(items, suspect, "item"))
+    except DataError as error:
+        raise DataError(
+            f"{error} `suspect` may name only items of this data, each once, as "
+            "data.items.intersection(suspect) does."
+        ) from None
     if mask.all() or not mask.any():
         raise DataError(
             f"`suspect` names {'every' if mask.any() else 'no'} item. A shift is measured between "

@@ -36,7 +36,8 @@ class ChangePoints:
 
     onset: pd.Series
     _persons: pd.DataFrame
-    _title: str
+    _order: str
+    _direction: str
 
     def persons(self) -> pd.DataFrame:
         """Tabulate the evidence by person.
@@ -55,10 +56,13 @@ class ChangePoints:
         return self._persons.copy()
 
     def _lines(self) -> list[str]:
-        p = self._persons["either_p_value"].dropna()
+        p = self._persons[f"{self._direction}_p_value"].dropna()
+        change = (
+            "a change either way" if self._direction == "either" else f"getting {self._direction}"
+        )
         return [
-            self._title,
-            f"{np.sum(p < 0.05):,} of {len(p):,} persons have p < 0.05 for a change either way; "
+            f"Change points in speed, in {self._order}",
+            f"{np.sum(p < 0.05):,} of {len(p):,} persons have p < 0.05 for {change}; "
             f"chance alone would give {0.05 * len(p):,.0f}. Tiring, warming up and running out of "
             "time all change speed.",
         ]
@@ -104,7 +108,8 @@ def change_point(
     known = known_items(check_data(data), items)
     rows, source = in_order(data := known.data, order)
     speeds, counts, sign = Speeds(known), data.responses_per_person, _SIGNS[direction]
-    whole = speeds.overall()
+    speeds.warn_of_misfit()
+    whole = speeds.overall
     belief = Prior.of(
         prior, known.population, whole._replace(weight=whole.weight * ~speeds.only_timeouts)
     )
@@ -140,7 +145,8 @@ def change_point(
     return ChangePoints(
         pd.Series(onset[kept], index, name="probability"),
         verdict_table(data.persons, verdicts, {"n_responses": counts}, reasons),
-        f"Change points in the speed of {data.n_persons:,} persons, in {source}",
+        source,
+        direction,
     )
 
 

@@ -14,6 +14,7 @@ class Contrast:
 
     def __init__(self, speeds: Speeds, suspect: NDArray[np.bool_]) -> None:
         self.speeds, self.listed = speeds, suspect.take(speeds.data.item_index)
+        self._mask = suspect
         self.secure, self.suspect = speeds.split(self.listed)
         no_secure, no_suspect = self.secure.weight == 0, self.suspect.weight == 0
         self.reasons = {
@@ -24,8 +25,8 @@ class Contrast:
         }
         self.judged = ~np.any(list(self.reasons.values()), axis=0)
 
-    def table(self, verdicts: dict[str, Any]) -> pd.DataFrame:
-        """Tabulate some verdicts, followed by the three speeds and the counts."""
+    def table(self, verdicts: dict[str, Any], more: dict[str, Any]) -> pd.DataFrame:
+        """Tabulate some verdicts, followed by the three speeds, the counts and more facts."""
         data, usable = self.speeds.data, np.where(self.speeds.only_timeouts, np.nan, 1)
         n_suspect = np.bincount(data.person_index[self.listed], minlength=data.n_persons)
         facts = {
@@ -35,7 +36,9 @@ class Contrast:
             "n_secure": data.responses_per_person - n_suspect,
             "n_suspect": n_suspect,
         }
-        return verdict_table(data.persons, verdicts, facts, self.reasons)
+        table = verdict_table(data.persons, verdicts, facts | more, self.reasons)
+        table.attrs["suspect"] = data.items[self._mask].tolist()
+        return table
 
 
 def verdict_table(

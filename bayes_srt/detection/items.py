@@ -43,8 +43,13 @@ def known_items(data: ResponseData, items: Items, scores: bool = False) -> Known
     """Look the items up. Calibrating them can leave some responses out of the data."""
     if items is None:
         return _calibrate(data, scores)
-    if not isinstance(items, Result):
+    if isinstance(items, pd.DataFrame):
         return Known(data, _read(items, data, scores), {})
+    if not isinstance(items, Result):
+        raise TypeError(
+            "`items` must be a DataFrame with a row per item, or a fit such as screen.fit; "
+            f"got {type(items).__name__}."
+        )
     return Known(data, _read(items.items(), data, scores), _population(items))
 
 
@@ -65,8 +70,8 @@ def _calibrate(data: ResponseData, scores: bool) -> Known:
         )
     if len(rare := data.items[~enough & (data.responses_per_item > 0)]):
         warn(
-            f"Item {name_labels(rare)} is left out: it has under {_TO_CALIBRATE} finished "
-            "responses to calibrate it on. To keep it, pass a table or a fit as `items`.",
+            f"Left out, with under {_TO_CALIBRATE} finished responses to calibrate on: item "
+            f"{name_labels(rare)}. To keep such items, pass a table or a fit as `items`.",
             ItemWarning,
         )
         data = data._keep(enough[data.item_index])
@@ -87,6 +92,11 @@ def _read(table: pd.DataFrame, data: ResponseData, scores: bool) -> dict[str, Fl
         raise DataError(
             f"`items` lacks {lacking}; it has {name_labels(rows.columns)}. Rename its columns, or "
             f"pass a fit of models.{'lognormal_hierarchical' if scores else 'lognormal'}."
+        )
+    if scores and "guessing" in rows and rows["guessing"].any():
+        raise DataError(
+            "`items` has a guessing parameter, and the tests of scores use a 2PL. "
+            "Give it a 2PL calibration, or leave `items` out."
         )
     values = {name: np.ones(data.n_items) for name in names}
     for name, column in values.items():

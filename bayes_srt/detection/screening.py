@@ -13,6 +13,7 @@ from bayes_srt.data import ResponseData
 from bayes_srt.detection.contrast import Contrast
 from bayes_srt.detection.items import known_items
 from bayes_srt.detection.leaks import leak_evidence
+from bayes_srt.detection.outliers import drawn_in
 from bayes_srt.detection.shift import Prior
 from bayes_srt.detection.speeds import Speeds
 from bayes_srt.inference.fit import Fit
@@ -20,6 +21,9 @@ from bayes_srt.inference.sampling import sample
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models import speed_shift
 from bayes_srt.models.priors import Priors
+
+# Honest shifts in real data have an SD under 0.1.
+_WIDE = 0.2
 
 
 def flags_at(probability: Floats, fdr: float) -> NDArray[np.bool_]:
@@ -68,8 +72,10 @@ class Screen:
         self.prevalence = float(self._values["prevalence"])
         self.mean_shift = float(self._values["mean_shift"])
         self._suspect = fit._family.suspect
-        self._contrast = Contrast(Speeds(known_items(fit.data, fit)), self._suspect)
-        self._probability = np.where(self._contrast.judged, fit._affected, np.nan)
+        self._known = known_items(fit.data, fit)
+        self._contrast = Contrast(Speeds(self._known), self._suspect)
+        self._tamed = drawn_in(self._contrast)
+        self._probability = np.where(self._contrast.judged, fit._affected(self._tamed), np.nan)
         self._flagged = flags_at(self._probability, self.fdr)
         self.n_flagged = int(self._flagged.sum())
         self.expected_false_flags = float(np.sum(1 - self._probability[self._flagged]))
@@ -82,12 +88,21 @@ class Screen:
         DataFrame
             By person: the posterior ``probability`` of being in the faster group; ``flagged``;
             the ``shift`` with its ``shift_sd`` (with scores, the ``gain`` too); the three speeds
-            and two counts of `speed_shift_test`; and the ``reason`` for any missing verdict.
+            and two counts of `speed_shift_test`; ``n_outliers``, the times that were drawn in
+            for the probability; if the data has scores, the shares ``correct_secure`` and
+            ``correct_suspect``; and the ``reason`` for any missing verdict.
         """
         verdicts = {"probability": self._probability, "flagged": self._flagged}
         for trait in self.fit._family.traits[::-2]:
             verdicts[trait], verdicts[f"{trait}_sd"] = self.fit._moments(trait)
-        return self._contrast.table(verdicts)
+        data, listed = self.fit.data, self._contrast.listed
+        moved = data.person_index[self._tamed.times != data.times]
+        facts: dict[str, Any] = {"n_outliers": np.bincount(moved, minlength=data.n_persons)}
+        if data.correct is not None:
+            for name, own in ("correct_secure", ~listed), ("correct_suspect", listed):
+                share = pd.Series(data.correct[own]).groupby(data.person_index[own]).mean()
+                facts[name] = share.reindex(range(data.n_persons)).to_numpy()
+        return self._contrast.table(verdicts, facts)
 
     def items(self) -> pd.DataFrame:
         """Tabulate the evidence that each item leaked, whether or not it is listed.
@@ -114,7 +129,8 @@ class Screen:
                 own = (covariates @ values[f"{trait}_effect"])[self.fit.data.person_index]
             usual[f"{trait}_mean"] = values.get(f"{trait}_mean", 0.0) + own
             usual[f"{trait}_sd"] = float(values[f"{trait}_sd"])
-        return leak_evidence(self._contrast, Prior(**usual), self.prevalence, self.mean_shift)
+        contrast = Contrast(Speeds(self._known._replace(data=self._tamed)), self._suspect)
+        return leak_evidence(contrast, Prior(**usual), self.prevalence, self.mean_shift)
 
     def _lines(self) -> list[str]:
         data, family, judged = self.fit.data, self.fit._family, self._contrast.judged
@@ -132,9 +148,29 @@ class Screen:
                 f"items (mean shift {self.mean_shift:.2f}). A flag is evidence of a speed shift, "
                 "and does not say what caused it."
             )
+        lines += self._cautions()
         if not judged.all():
             lines.append(f"No verdict: {np.sum(~judged):,}; persons() gives the reasons.")
         return [*lines, *self.fit._status(), *self.fit._item_notes()]
+
+    def _cautions(self) -> list[str]:
+        """Say what the count of flags would hide."""
+        values, lines = self._values, []
+        if self.n_flagged and "mean_gain" in values:
+            lines.append(f"Their ability there was higher by {values['mean_gain']:.2f}.")
+        if self.n_flagged and self.mean_shift > 1.8:
+            lines.append("That is as far as the default prior goes: look for rapid guessing.")
+        if abs(usual := float(values.get("shift_mean", 0))) > 0.1:
+            lines.append(
+                f"The cohort as a whole took {np.exp(-usual):.2f} times as long on the suspect "
+                "items as the fixed items imply. That flags nobody."
+            )
+        if values["shift_sd"] > _WIDE:
+            lines.append(
+                f"Shifts scatter widely (SD {values['shift_sd']:.2f}), which can hide a leak: most "
+                "persons may have shared it, or the two sets may be different kinds of task."
+            )
+        return lines
 
     def __repr__(self) -> str:
         return "\n".join(self._lines())
@@ -164,7 +200,7 @@ def screen(
     Parameters
     ----------
     data : ResponseData
-    suspect : sequence of labels, or boolean mask
+    suspect : sequence of labels, or boolean mask over ``data.items``
         The items that may have leaked. The list need not be perfect.
     fdr : float
         The false discovery rate: the expected share of the flags that are false.

@@ -1,16 +1,20 @@
 """What each response says about its person's speed, given the items."""
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import erfcx
+from scipy.special import chdtri, erfcx
 
 from bayes_srt.data.times import positive_times, refuse_other_unit
 from bayes_srt.detection.items import Known
 from bayes_srt.detection.roots import maxima
+from bayes_srt.inference.diagnostics import ItemWarning
 from bayes_srt.marginal.lattice import Floats
+from bayes_srt.posterior.chains import warn
 
+COHORT = 30  # persons, by whose median the items can be judged
 _FARTHEST = 20.0  # a speed, in log time
 
 
@@ -48,8 +52,7 @@ class Speeds:
     ----------
     value, weight : ndarray of shape (response,)
         The weight is α².
-    hidden : ndarray of shape (person,)
-        Σ α² Var(ln t) over the timeouts.
+    only_timeouts : ndarray of bool, shape (person,)
     """
 
     def __init__(self, known: Known) -> None:
@@ -58,7 +61,7 @@ class Speeds:
         self.value -= np.log(positive_times(data))
         self.weight = (known.items["time_precision"] ** 2).take(data.item_index)
         refuse_other_unit(data, -self.value.mean(), "the time intensities of `items`")
-        self.hidden, self.only_timeouts = np.zeros(data.n_persons), np.zeros(data.n_persons, bool)
+        self._hidden, self.only_timeouts = np.zeros(data.n_persons), np.zeros(data.n_persons, bool)
         if (timeout := data.timeout).any():
             self._impute(timeout)
 
@@ -79,7 +82,7 @@ class Speeds:
         speed = maxima(slope, count, _FARTHEST)
         limit, mean = beyond(speed)
         self.value[timeout] = speed[person] - mean / alpha
-        self.hidden = np.bincount(person, 1 - mean * (mean - limit), count)
+        self._hidden = np.bincount(person, 1 - mean * (mean - limit), count)
         self.only_timeouts = (finished.weight == 0) & (self.data.responses_per_person > 0)
 
     def split(self, marked: NDArray[np.bool_]) -> tuple[Sums, Sums]:
@@ -90,6 +93,30 @@ class Speeds:
         )
         return Sums(weight[::2], total[::2]), Sums(weight[1::2], total[1::2])
 
+    @cached_property
     def overall(self) -> Sums:
-        """Add up each person's responses."""
+        """Each person's sums."""
         return self.split(np.zeros(self.data.n_responses, bool))[0]
+
+    @cached_property
+    def chi_square(self) -> Floats:
+        """Σ α² (ln t - β + speed)² by person, with the variance that timeouts hide."""
+        squares = np.bincount(
+            self.data.person_index, self.weight * self.value**2, len(self._hidden)
+        )
+        return (squares - self.overall.total * self.overall.speed).clip(0) + self._hidden
+
+    def warn_of_misfit(self) -> None:
+        """Say if the typical person's times scatter far more or less than the items allow."""
+        df = self.data.responses_per_person - 1
+        if (usable := (df > 0) & ~self.only_timeouts).sum() < COHORT:
+            return
+        values, which = np.unique(df[usable], return_inverse=True)
+        ratio = np.median(self.chi_square[usable] / chdtri(values, 0.5)[which])
+        if abs(np.log(ratio + 1e-300)) > np.log(1.5) + 5 / np.sqrt(df[usable].sum()):
+            warn(
+                f"The times have {ratio:.2g} times the variance that `items` implies, so the error "
+                "rates will not hold. Check that its rows match the items, and that time_precision "
+                "is 1 / SD of the log times. Or leave `items` out, to calibrate on these data.",
+                ItemWarning,
+            )

@@ -14,7 +14,10 @@ from bayes_srt.detection.contrast import Contrast, verdict_table
 from bayes_srt.detection.items import Items, check_data, known_items
 from bayes_srt.detection.scores import gain_log_bf, score_statistics
 from bayes_srt.detection.shift import Prior
-from bayes_srt.detection.speeds import Speeds, standardised
+from bayes_srt.detection.speeds import COHORT, Speeds, standardised
+from bayes_srt.inference.diagnostics import ItemWarning
+from bayes_srt.marginal.lattice import Floats
+from bayes_srt.posterior.chains import warn
 
 
 def speed_shift_test(
@@ -35,7 +38,7 @@ def speed_shift_test(
     ----------
     data : ResponseData
         Persons may have had different items.
-    suspect : sequence of labels, or boolean mask
+    suspect : sequence of labels, or boolean mask over ``data.items``
         The items that may have leaked. All others are secure.
     items : DataFrame, Fit or MaximumLikelihood, optional
         A table by item of ``time_intensity`` and ``time_precision``, or a fit that has them.
@@ -65,7 +68,12 @@ def speed_shift_test(
         - ``speed_secure``, ``speed_suspect``, ``speed_all``, ``n_secure`` and ``n_suspect``.
         - ``reason``, for a person who gets no verdict; otherwise empty.
 
-        Its ``attrs["prior"]`` holds the prior that was used.
+        Its ``attrs`` hold the ``suspect`` items and the ``prior`` that were used.
+
+    Warns
+    -----
+    ItemWarning
+        If the items do not fit the cohort as a whole.
 
     Examples
     --------
@@ -103,9 +111,20 @@ def speed_shift_test(
         gain = gain_log_bf(known, contrast.listed)
         verdicts |= score_statistics(known, contrast.listed, slr)
         verdicts |= {"score_log_bf": gain, "joint_log_bf": log_bf + gain}
-    table = contrast.table(verdicts)
-    table.attrs = {"prior": vars(belief).copy()}
+    contrast.speeds.warn_of_misfit()
+    _warn_of_drift(slr[contrast.judged])
+    table = contrast.table(verdicts, {})
+    table.attrs["prior"] = vars(belief).copy()
     return table
+
+
+def _warn_of_drift(slr: Floats) -> None:
+    if len(slr) >= COHORT and abs(median := np.median(slr)) > 0.4 + 4 / np.sqrt(len(slr)):
+        warn(
+            f"The median SLR is {median:.2f}, so the cohort as a whole differs from `items` on the "
+            "suspect items. If those have drifted, the flags are wrong: use bayes_srt.screen.",
+            ItemWarning,
+        )
 
 
 def person_fit(data: ResponseData, *, items: Items = None) -> pd.DataFrame:
@@ -127,10 +146,9 @@ def person_fit(data: ResponseData, *, items: Items = None) -> pd.DataFrame:
         the responses; ``p_value``; ``speed_all``; and the ``reason`` for any missing verdict.
     """
     speeds = Speeds(known_items(check_data(data), items))
-    person, df = speeds.data.person_index, speeds.data.responses_per_person - 1
-    speed = np.where(speeds.only_timeouts, np.nan, speeds.overall().speed)
-    square = speeds.weight * (speeds.value - speed[person]) ** 2
-    chi_square = np.bincount(person, square, data.n_persons) + speeds.hidden
+    speeds.warn_of_misfit()
+    chi_square, df = speeds.chi_square, speeds.data.responses_per_person - 1
+    speed = np.where(speeds.only_timeouts, np.nan, speeds.overall.speed)
     return verdict_table(
         data.persons,
         {"chi_square": chi_square, "df": df, "p_value": chdtrc(df, chi_square)},

@@ -110,16 +110,22 @@ class Result(ABC):
         for trait in self._family.traits:
             columns |= described(trait, *self._describe(trait, prob))
         if self._family.groups:
-            columns["probability"] = self._affected
+            columns["probability"] = self._own_affected
         return pd.DataFrame(columns, self.data.persons).assign(
             n_responses=self.data.responses_per_person
         )
 
     @cached_property
-    def _affected(self) -> Floats:
+    def _own_affected(self) -> Floats:
+        return self._affected(self.data)
+
+    def _affected(self, data: ResponseData) -> Floats:
+        """Give the fitted persons' probabilities of being affected, had they responded thus."""
+        parts = self._likelihood.parts
+        likelihood = Likelihood(self.model, parts.on(data, parts.blueprint.covariates))
         points = self._points(_FOR_PROBABILITIES)
         with serial_blas():
-            return affected_probability(self._likelihood, points, count_cores(None))
+            return affected_probability(likelihood, points, count_cores(None))
 
     def items(self, prob: float = 0.95) -> pd.DataFrame:
         """Tabulate the item parameters.

@@ -33,7 +33,7 @@ _ARGUMENTS = {
     Your own c1, from the fastest wrong score to the fastest right one.""",
     "speed_scoring": """sequence of float, optional
     Your own c2.""",
-    "suspect": """sequence of labels, or boolean mask
+    "suspect": """sequence of labels, or boolean mask over ``data.items``
     The items that may have leaked.""",
     "groups": """bool
     With False, there is no affected group: all shifts come from one normal distribution.""",

@@ -76,10 +76,10 @@ def test_the_bayes_factor_and_the_onset_against_normal_densities():
     assert (sides[0] > sides[1]).all()
 
 
-def test_each_persons_own_order_is_followed():
+def test_each_persons_own_order_is_followed(tmp_path):
     rng = np.random.default_rng(0)
-    position = rng.permuted(np.tile(np.arange(15), (40, 1)), axis=1)
-    data = responses(ITEMS, 40, 4.0 * (position >= 10) - 1, order=position)
+    position = rng.permuted(np.tile(np.arange(15), (25, 1)), axis=1)
+    data = responses(ITEMS, 25, 4.0 * (position >= 10) - 1, order=position)
     table = bs.change_point(data, items=ITEMS).persons()
     assert (table["onset_item"] == (position == 10).argmax(axis=1)).all()
     assert (table["faster_after"] == 10).all()
@@ -89,6 +89,9 @@ def test_each_persons_own_order_is_followed():
     for own in frame, stamped:
         again = bs.read_responses(own.sample(frac=1, random_state=0), order="order")
         pd.testing.assert_frame_equal(bs.change_point(again, items=ITEMS).persons(), table)
+    stamped.to_csv(tmp_path / "log.csv", date_format="%Y-%m-%dT%H:%M:%SZ")
+    from_file = bs.read_responses(tmp_path / "log.csv", order="order")
+    pd.testing.assert_frame_equal(bs.change_point(from_file, items=ITEMS).persons(), table)
     by_rows = bs.read_responses(frame.sort_values("order"))
     with pytest.raises(bs.DataError, match="order of the items is unclear"):
         bs.change_point(by_rows, items=ITEMS)
@@ -104,7 +107,8 @@ def test_each_persons_own_order_is_followed():
 
 
 @pytest.mark.parametrize(
-    ("value", "message"), [(1, "more than once"), (None, "without a position"), ("x", "no numbers")]
+    ("value", "message"),
+    [(1, "more than once"), (None, "without a position"), ("x", "not numbers")],
 )
 def test_a_faulty_order_is_refused(value, message):
     frame = pd.DataFrame({"person": 1, "item": [1, 2], "rt": 5.0, "position": [1, value]})

@@ -66,9 +66,9 @@ def test_a_person_without_suspect_items_gets_no_verdict(screen):
 
 def test_new_persons_get_the_same_probabilities(screen):
     scored = screen.fit.score(screen.fit.data.select(persons=range(50)))
-    np.testing.assert_allclose(
-        scored["probability"], screen.persons()["probability"][:50], atol=0.02
-    )
+    table = screen.persons()[:50].query("n_outliers == 0")
+    assert len(table) > 30
+    np.testing.assert_allclose(scored["probability"][table.index], table["probability"], atol=0.02)
 
 
 def test_its_words_are_about_a_shift(screen):
@@ -81,6 +81,32 @@ def test_its_words_are_about_a_shift(screen):
 def test_neither_honest_persons_nor_a_slower_minority_lead_to_flags(slower):
     shift = np.outer(-0.5 * (np.arange(1000) < 1000 * slower), LISTED)
     assert run(responses(ITEMS, 1000, shift), LISTED).n_flagged == 0
+
+
+def test_a_stray_time_flags_nobody_and_a_run_of_fast_ones_does():
+    shift, listed = np.zeros((400, 30)), np.arange(30) < 6
+    shift[:3, 0], shift[3, 20] = 6, -6  # double clicks, and a pause
+    shift[4:10, :6] = 1.3
+    frame = (
+        responses(ITEMS[:30], 400, shift)
+        .to_frame()
+        .query("person != 2 or item not in (1, 2, 3, 4, 5)")
+    )
+    screen = run(bs.read_responses(frame), listed)
+    table = screen.persons()
+    assert (screen.fit.persons()["probability"][[0, 2]] > 0.9).all()
+    assert (table["n_outliers"][:4] > 0).all()
+    assert not table["flagged"][:4].any()
+    assert table["flagged"][4:10].all()
+    right = frame.query("item < 6").groupby("person")["correct"].mean()
+    np.testing.assert_allclose(table["correct_suspect"], right)
+
+
+def test_a_leak_that_most_persons_shared_does_not_read_as_a_clean_result():
+    shift = np.outer(0.8 * (np.arange(400) < 280), LISTED)
+    text = repr(run(responses(ITEMS, 400, shift), LISTED, fixed=ITEMS.iloc[:, :2]))
+    assert "The cohort as a whole took 0.5" in text
+    assert "Shifts scatter widely" in text
 
 
 def test_scores_find_persons_whom_times_alone_miss():

@@ -171,7 +171,7 @@ def test_items_from_a_table_from_a_fit_and_from_the_data_agree():
 
 def test_an_item_with_too_few_responses_to_calibrate_is_left_out_by_name():
     frame = responses(ITEMS, 100).to_frame().query("item != 3 or person < 2")
-    with pytest.warns(bs.ItemWarning, match="Item 3 is left out"):
+    with pytest.warns(bs.ItemWarning, match="to calibrate on: item 3"):
         table = run(bs.read_responses(frame), items=None)
     assert (table["n_suspect"] == 3).all()
     with pytest.raises(bs.DataError, match="Pass known parameters"):
@@ -193,6 +193,8 @@ def test_an_item_with_too_few_responses_to_calibrate_is_left_out_by_name():
         ({"items": ITEMS.assign(time_precision=0)}, "positive number"),
         ({"items": ITEMS.assign(time_intensity="x")}, "finite number"),
         ({"items": ITEMS.assign(time_intensity=11)}, "units must differ"),
+        ({"items": ITEMS.assign(guessing=0.2), "scores": True}, "guessing"),
+        ({"items": ITEMS.reset_index(drop=True).assign(id=ITEMS.index[::-1])[::-1]}, "row numbers"),
         ({"prior": {"sd": 1}}, "keys among"),
         ({"prior": {"shift_sd": 0}}, "shift_sd must be a number between 0"),
         ({"false_positive_rate": 5}, "such as 0.05"),
@@ -203,7 +205,22 @@ def test_bad_input_is_refused_with_its_cause(options, message):
         bs.speed_shift_test(responses(ITEMS, 10), **{"suspect": SUSPECT, "items": ITEMS} | options)
 
 
+def test_items_that_do_not_fit_the_cohort_are_reported():
+    data, wrong = responses(ITEMS, 300), ITEMS.assign(time_precision=ITEMS["time_precision"] ** 2)
+    for test in run, bs.person_fit, bs.change_point:
+        with pytest.warns(bs.ItemWarning, match="1 / SD"):
+            test(data, items=wrong)
+    with pytest.warns(bs.ItemWarning, match="median SLR"):
+        run(responses(ITEMS, 300, 0.3 * LISTED))
+
+
 def test_labels_are_found_however_they_are_spelt():
     data = responses(ITEMS, 10)
-    for suspect in ["2", "3", 5.0, 11], set(SUSPECT), pd.Series(LISTED)[::-1], pd.Series(SUSPECT):
+    for suspect in (
+        ["2", "3", 5.0, 11],
+        set(SUSPECT),
+        pd.Series(LISTED)[::-1],
+        pd.Series(SUSPECT),
+        LISTED.astype(object),
+    ):
         pd.testing.assert_frame_equal(bs.speed_shift_test(data, suspect, items=ITEMS), run(data))
