@@ -283,6 +283,16 @@ class ResponseData:
         return self._display().to_frame("ResponseData").to_html()
 
 
+def check_data(data: Any) -> ResponseData:
+    """Refuse anything but responses."""
+    if not isinstance(data, ResponseData):
+        raise TypeError(
+            f"`data` must be a ResponseData; got {type(data).__name__}. "
+            "Make one with read_responses or ResponseData.from_arrays."
+        )
+    return data
+
+
 def assemble(
     persons: pd.Index,
     items: pd.Index,

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from html import escape
 from typing import Any, Literal
 
 import numpy as np
@@ -12,11 +11,13 @@ from scipy.special import logsumexp
 
 from bayes_srt.data import ResponseData
 from bayes_srt.data.order import in_order
+from bayes_srt.data.responses import check_data
 from bayes_srt.detection.contrast import verdict_table
 from bayes_srt.detection.crossing import p_of_maximum
-from bayes_srt.detection.items import Items, check_data, known_items
+from bayes_srt.detection.items import Items, known_items
 from bayes_srt.detection.shift import Prior
 from bayes_srt.detection.speeds import Speeds, Sums, standardised
+from bayes_srt.display import Described
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.posterior.parallel import count_cores, thread_map
 
@@ -24,7 +25,7 @@ _SIGNS = {"either": 0, "faster": 1, "slower": -1}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ChangePoints:
+class ChangePoints(Described):
     """The result of `change_point`.
 
     Attributes
@@ -67,12 +68,6 @@ class ChangePoints:
             "time all change speed.",
         ]
 
-    def __repr__(self) -> str:
-        return "\n".join(self._lines())
-
-    def _repr_html_(self) -> str:
-        return "<p><strong>{}</strong><br>{}</p>".format(*map(escape, self._lines()))
-
 
 def change_point(
     data: ResponseData,
@@ -109,10 +104,7 @@ def change_point(
     rows, source = in_order(data := known.data, order)
     speeds, counts, sign = Speeds(known), data.responses_per_person, _SIGNS[direction]
     speeds.warn_of_misfit()
-    whole = speeds.overall
-    belief = Prior.of(
-        prior, known.population, whole._replace(weight=whole.weight * ~speeds.only_timeouts)
-    )
+    belief = Prior.of(prior, known.population, speeds.informative(speeds.overall))
     reasons = {"under two responses": counts < 2, "only timeouts": speeds.only_timeouts}
     judged = ~np.any(list(reasons.values()), axis=0)
 

@@ -27,12 +27,13 @@ class Contrast:
 
     def table(self, verdicts: dict[str, Any], more: dict[str, Any]) -> pd.DataFrame:
         """Tabulate some verdicts, followed by the three speeds, the counts and more facts."""
-        data, usable = self.speeds.data, np.where(self.speeds.only_timeouts, np.nan, 1)
+        data = self.speeds.data
+        secure, suspect = map(self.speeds.informative, (self.secure, self.suspect))
         n_suspect = np.bincount(data.person_index[self.listed], minlength=data.n_persons)
         facts = {
-            "speed_secure": usable * self.secure.speed,
-            "speed_suspect": usable * self.suspect.speed,
-            "speed_all": usable * self.secure.plus(self.suspect).speed,
+            "speed_secure": secure.speed,
+            "speed_suspect": suspect.speed,
+            "speed_all": secure.plus(suspect).speed,
             "n_secure": data.responses_per_person - n_suspect,
             "n_suspect": n_suspect,
         }

@@ -1,6 +1,6 @@
 """Item parameters to take as known: from a table, from a fit, or calibrated on the spot."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,16 +27,6 @@ class Known(NamedTuple):
     data: ResponseData
     items: dict[str, Floats]
     population: dict[str, float]
-
-
-def check_data(data: Any) -> ResponseData:
-    """Refuse anything but responses."""
-    if not isinstance(data, ResponseData):
-        raise TypeError(
-            f"`data` must be a ResponseData; got {type(data).__name__}. "
-            "Make one with read_responses or ResponseData.from_arrays."
-        )
-    return data
 
 
 def known_items(data: ResponseData, items: Items, scores: bool = False) -> Known:

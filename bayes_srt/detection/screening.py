@@ -1,7 +1,6 @@
 """Flagging persons at a stated false discovery rate."""
 
 from functools import cached_property
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from bayes_srt.detection.leaks import leak_evidence
 from bayes_srt.detection.outliers import drawn_in
 from bayes_srt.detection.shift import Prior
 from bayes_srt.detection.speeds import Speeds
+from bayes_srt.display import Described
 from bayes_srt.inference.fit import Fit
 from bayes_srt.inference.sampling import sample
 from bayes_srt.marginal.lattice import Floats
@@ -37,7 +37,7 @@ def flags_at(probability: Floats, fdr: float) -> NDArray[np.bool_]:
     return probability > ranked[~holds].max(initial=0.5)
 
 
-class Screen:
+class Screen(Described):
     """The evidence of a speed shift in each person and item. `screen` returns one.
 
     A flag says that someone was unusually fast on the listed items. It does not say why.
@@ -171,13 +171,6 @@ class Screen:
                 "persons may have shared it, or the two sets may be different kinds of task."
             )
         return lines
-
-    def __repr__(self) -> str:
-        return "\n".join(self._lines())
-
-    def _repr_html_(self) -> str:
-        title, *lines = map(escape, self._lines())
-        return f"<p><strong>{title}</strong><br>{'<br>'.join(lines)}</p>"
 
 
 def screen(

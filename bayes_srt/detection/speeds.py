@@ -106,6 +106,10 @@ class Speeds:
         )
         return (squares - self.overall.total * self.overall.speed).clip(0) + self._hidden
 
+    def informative(self, sums: Sums) -> Sums:
+        """Empty the sums of persons who finished nothing, whose speed has no estimate."""
+        return Sums(*(part * ~self.only_timeouts for part in sums))
+
     def warn_of_misfit(self) -> None:
         """Say if the typical person's times scatter far more or less than the items allow."""
         df = self.data.responses_per_person - 1

@@ -9,9 +9,10 @@ from scipy.special import chdtrc, ndtr, ndtri
 
 from bayes_srt.arguments import check_rate
 from bayes_srt.data import ResponseData
+from bayes_srt.data.responses import check_data
 from bayes_srt.data.suspect import suspect_mask
 from bayes_srt.detection.contrast import Contrast, verdict_table
-from bayes_srt.detection.items import Items, check_data, known_items
+from bayes_srt.detection.items import Items, known_items
 from bayes_srt.detection.scores import gain_log_bf, score_statistics
 from bayes_srt.detection.shift import Prior
 from bayes_srt.detection.speeds import COHORT, Speeds, standardised
@@ -87,8 +88,7 @@ def speed_shift_test(
     known = known_items(data, items, scores)
     contrast = Contrast(Speeds(known), mask)
     secure, listed = contrast.secure, contrast.suspect
-    usable = secure._replace(weight=secure.weight * ~contrast.speeds.only_timeouts)
-    belief = Prior.of(prior, known.population, usable)
+    belief = Prior.of(prior, known.population, contrast.speeds.informative(secure))
 
     slr, shift = standardised(listed, secure), belief.update(secure, listed)
     threshold = belief.quantile_without_shift(secure, listed, critical)
@@ -148,7 +148,7 @@ def person_fit(data: ResponseData, *, items: Items = None) -> pd.DataFrame:
     speeds = Speeds(known_items(check_data(data), items))
     speeds.warn_of_misfit()
     chi_square, df = speeds.chi_square, speeds.data.responses_per_person - 1
-    speed = np.where(speeds.only_timeouts, np.nan, speeds.overall.speed)
+    speed = speeds.informative(speeds.overall).speed
     return verdict_table(
         data.persons,
         {"chi_square": chi_square, "df": df, "p_value": chdtrc(df, chi_square)},

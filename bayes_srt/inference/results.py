@@ -1,8 +1,7 @@
 """The tables that a posterior fit and a maximum likelihood fit have in common."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from functools import cached_property
-from html import escape
 from itertools import product
 from typing import Any
 
@@ -13,6 +12,7 @@ import pymc as pm
 from bayes_srt.arguments import Seed, check_count
 from bayes_srt.data import ResponseData
 from bayes_srt.data.errors import first_few, quote
+from bayes_srt.display import Described
 from bayes_srt.inference.cavity import without_own
 from bayes_srt.inference.columns import described, tail_shares
 from bayes_srt.inference.diagnostics import ItemWarning
@@ -37,7 +37,7 @@ def name_items(reasons: pd.Series) -> list[str]:
     return [f"Check the key of, or leave out, {listed}."] if named else []
 
 
-class Result(ABC):
+class Result(Described):
     """Estimates of a model's parameters and of its persons.
 
     Attributes
@@ -334,10 +334,9 @@ class Result(ABC):
     def __repr__(self) -> str:
         table = self.summary().rename_axis(None)
         shown = [] if table.empty else [table.to_string(float_format="{:.3f}".format)]
-        return "\n".join(self._lines() + shown)
+        return "\n".join([super().__repr__(), *shown])
 
     def _repr_html_(self) -> str:
-        title, *lines = map(escape, self._lines())
         table = self.summary().rename_axis(None)
         shown = "" if table.empty else table.to_html(float_format="{:.3f}".format)
-        return f"<p><strong>{title}</strong><br>{'<br>'.join(lines)}</p>{shown}"
+        return super()._repr_html_() + shown

@@ -10,6 +10,7 @@ import pymc as pm
 
 from bayes_srt.data import DataError, ResponseData
 from bayes_srt.data.labels import locate, refuse_repeats
+from bayes_srt.data.responses import check_data
 from bayes_srt.inference.columns import described, normal_quantiles
 from bayes_srt.inference.likelihood import Likelihood, Point
 from bayes_srt.inference.persons import affected_probability, check_room, draw_persons
@@ -25,8 +26,7 @@ def likelihood_of_new(model: pm.Model, data: Any, covariates: Any) -> Likelihood
     """Check new data against a model, and return their likelihood under it."""
     parts = parts_of(model)
     blueprint, coding = parts.blueprint, parts.blueprint.population.coding
-    if not isinstance(data, ResponseData):
-        raise TypeError(f"`data` must be a ResponseData; got {type(data).__name__}.")
+    check_data(data)
     if blueprint.own_traits:
         raise ValueError(
             "The persons have priors of your own, which say nothing about new ones. "

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypedDict
 import pandas as pd
 import pymc as pm
 
-from bayes_srt.data import ResponseData
+from bayes_srt.data.responses import check_data
 from bayes_srt.models.build import build_model
 from bayes_srt.models.priors import Priors
 
@@ -67,12 +67,7 @@ def factory[**P](function: Callable[P, pm.Model]) -> Callable[P, pm.Model]:
     def checked(*args: P.args, **kwargs: P.kwargs) -> pm.Model:
         if unknown := [name for name in kwargs if name not in arguments]:
             raise TypeError(f"{function.__name__} takes no {unknown}. It takes {list(arguments)}.")
-        data = own.bind(*args, **kwargs).arguments["data"]
-        if not isinstance(data, ResponseData):
-            raise TypeError(
-                f"A model takes a ResponseData; got {type(data).__name__}. "
-                "Make one with read_responses or ResponseData.from_arrays."
-            )
+        check_data(own.bind(*args, **kwargs).arguments["data"])
         return function(*args, **kwargs)
 
     described = [f"{name} : {_ARGUMENTS[name]}" for name in arguments if name in _ARGUMENTS]

@@ -11,6 +11,8 @@ from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.parameters import Parameter
 from bayes_srt.models.responses import Blueprint
 
+_MAY_BE_ZERO = ("prevalence", "shift_sd", "gain_sd")  # as in a null study
+
 
 def read_truth(
     blueprint: Blueprint, given: Mapping[str, Any], n_items: int | None
@@ -65,6 +67,7 @@ def _full(parameter: Parameter, value: Any, coords: Mapping[str, Any]) -> Floats
         ) from None
     if not np.isfinite(value).all():
         raise ValueError(f"{name!r} must be finite.")
-    if not np.all((low <= value) & (value <= high)) or (low == 0 and np.any(value == 0)):
+    zero = low == 0 and np.any(value == 0) and name not in _MAY_BE_ZERO
+    if zero or not np.all((low <= value) & (value <= high)):
         raise ValueError(f"{name!r} must lie between {low} and {high}.")
     return value

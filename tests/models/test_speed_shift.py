@@ -126,7 +126,7 @@ def test_the_log_uniform_distribution():
 @pytest.mark.parametrize("prevalence", [0, 0.1])
 def test_the_bayes_factor_against_lognormal_says_whether_there_was_a_leak(prevalence):
     case = CASES["speed_shift"]
-    data, _ = case.simulate(1000, {"prevalence": max(prevalence, 1e-9), "shift_sd": 1e-9})
+    data, _ = case.simulate(1000, {"prevalence": prevalence, "shift_sd": 0})
     factor = bs.bayes_factor(sample(case.model(data)), sample(bs.models.lognormal(data)))
     assert factor.reliable
     assert factor.favours == ("speed_shift" if prevalence else "lognormal")

@@ -33,19 +33,13 @@ class ShiftedTimes(LogNormalTimes):
         """Give the added traits the suspect items' part of what the plain ones have."""
         plain, item, suspect = super().form(values, observed), values["item"], values["suspect"]
         sums, on_suspect = self.sums(values, observed, pt.where(suspect[item], item, np.int32(-1)))
-        listed = suspect[:, None, None] if self.scored or "deadline" in values else None
-        [on_all], speed = plain.precision.values(), self.traits.index("speed")
-        return plain._replace(
-            sums=_interleave(plain.sums, sums, 2 + self.scored),
-            terms=plain.terms
-            if listed is None
-            else _interleave(plain.terms, listed * plain.terms, 2),
-            precision={
-                (speed, speed): on_all,
-                (speed, speed + 1): on_suspect,
-                (speed + 1, speed + 1): on_suspect,
-            },
-        )
+        terms = plain.terms
+        if self.scored or "deadline" in values:  # the rows are the items' 2PLs, or their timeouts
+            terms = _interleave(terms, suspect[:, None, None] * terms, 2)
+        [on_all], tau = plain.precision.values(), self.traits.index("speed")
+        precision = {(tau, tau): on_all, (tau, tau + 1): on_suspect, (tau + 1, tau + 1): on_suspect}
+        sums = _interleave(plain.sums, sums, 2 + self.scored)
+        return plain._replace(sums=sums, terms=terms, precision=precision)
 
     def draw(self, values: Values, traits: TensorVariable, rng: Any) -> tuple[Any, TensorVariable]:
         """Draw every response both ways, and keep the one that goes with its item."""
