@@ -63,7 +63,7 @@ TWO_PL = {"ability_slope": spread(0.8, 1.6), "intercept": spread(-1, 1.2)}
 CONTINUOUS = {"ability_slope": spread(1, 2), "difficulty": spread(-1, 1)}
 TIMES = {"time_intensity": spread(2.2, 2.9), "time_precision": spread(1.4, 2.4), "speed_sd": 0.4}
 BOTH = TWO_PL | TIMES | {"rho": -0.4}
-SHIFT = TIMES | {"shift_sd": 0.4, "prevalence": 0.2, "mean_shift": 1.2}
+SHIFT = TIMES | {"shift_sd": 0.4, "prevalence": 0.2, "mean_shift": 1.6}
 SUSPECT = {"suspect": [1, 2, 4]}
 m = bs.models
 

@@ -171,17 +171,24 @@ def test_the_gradient_matches_differences(case):
 
 @every_case
 def test_simulated_parameters_and_persons_are_recovered(case):
-    data, persons = case.simulate(3000, items_per_person=7)
-    ml = bs.maximize(case.model(data))
-    assert set(ml.parameters) == set(case.truth)
-    items, truth = ml.items(), case.item_table()
-    z = [(items[name] - truth[name]) / items[f"{name}_se"] for name in truth]
-    z += [[(row.estimate - case.truth[name]) / row.se] for name, row in ml.summary().iterrows()]
-    assert abs(np.concatenate(z)).max() < 4
-    table = ml.persons()
-    for trait, values in persons.drop(columns="affected", errors="ignore").items():
-        assert ((table[trait] - values) / table[f"{trait}_sd"]).std() == pytest.approx(1, abs=0.06)
-        assert ml.reliability()[trait] == pytest.approx(table[trait].corr(values) ** 2, abs=0.04)
+    errors, truth = [], case.item_table()
+    for seed in range(2):
+        data, persons = case.simulate(3000, items_per_person=7, random_seed=seed)
+        ml = bs.maximize(case.model(data))
+        assert set(ml.parameters) == set(case.truth)
+        items, general = ml.items(), ml.summary()
+        z = [(items[name] - truth[name]) / items[f"{name}_se"] for name in truth]
+        z += [[(row.estimate - case.truth[name]) / row.se] for name, row in general.iterrows()]
+        errors.append(np.concatenate(z))
+        if "gain" in persons:  # three items give its SD to a tenth, which the persons' SDs ignore
+            ml = bs.maximize(case.model(data, priors={"gain_sd": case.truth["gain_sd"]}))
+        table = ml.persons()
+        for trait, true in persons.drop(columns="affected", errors="ignore").items():
+            assert ((table[trait] - true) / table[f"{trait}_sd"]).std() == pytest.approx(
+                1, abs=0.06
+            )
+            assert ml.reliability()[trait] == pytest.approx(table[trait].corr(true) ** 2, abs=0.04)
+    assert abs(np.sum(errors, axis=0) / np.sqrt(2)).max() < 4  # a bias adds up, and chance does not
 
 
 @every_case

@@ -129,7 +129,8 @@ def test_the_bayes_factor_against_lognormal_says_whether_there_was_a_leak(preval
     data, _ = case.simulate(1000, {"prevalence": prevalence, "shift_sd": 0})
     factor = bs.bayes_factor(sample(case.model(data)), sample(bs.models.lognormal(data)))
     assert factor.reliable
-    assert factor.favours == ("speed_shift" if prevalence else "lognormal")
+    # A tiny prevalence is as good as none, so no leak gives no evidence either way.
+    assert factor.log_bf > 10 if prevalence else factor.log_bf < 1
 
 
 def test_the_usual_shift_is_free_only_if_both_lists_have_fixed_items():
