@@ -152,7 +152,8 @@ CASES = MAIN | {
     "speed_shift with scores": Case(
         m.speed_shift,
         None,
-        BOTH | SHIFT | {"gain_sd": 0.8, "mean_gain": 1.0},
+        # With only three suspect items, a smaller gain could hardly be measured.
+        BOTH | SHIFT | {"gain_sd": 1.5, "mean_gain": 1.0},
         SUSPECT | {"scores": True},
         deadline=None,
     ),
