@@ -1,6 +1,6 @@
 """The error rates, power and speed of the detection methods.
 
-Run ``python benchmarks/detection.py STUDY``. ``placebo`` and ``suspects`` need the credential
+Run ``python benchmarks/detection.py STUDY``. The placebos and ``suspects`` need the credential
 data, in the folder that BAYES_SRT_TEST_DATA names.
 """
 
@@ -106,7 +106,7 @@ def credential() -> tuple[bs.ResponseData, np.ndarray, np.ndarray]:
     return data, flags.to_numpy()[:170] == 1, table["flagged"].to_numpy() == 1
 
 
-def one_placebo(name: int | str) -> dict[str, Any]:
+def one_placebo(name: int | str, scores: bool = False) -> dict[str, Any]:
     """Screen by a random list, or by the 40 clean items that are most of something."""
     data, compromised, _ = credential()
     if isinstance(name, int):
@@ -115,8 +115,8 @@ def one_placebo(name: int | str) -> dict[str, Any]:
         data = data.select(items=~compromised)
         values = {"hardest": -data.scores, "longest": np.log(data.times), "last": data.item_index}
         listed = data.mean_by_item(values[name]).argsort().argsort() >= data.n_items - 40
-    options = SHORT if isinstance(name, int) else {"cores": 1, "progressbar": False}
-    screen = bs.screen(data, listed, random_seed=1, **options)
+    options = SHORT if scores or isinstance(name, int) else {"cores": 1, "progressbar": False}
+    screen = bs.screen(data, listed, scores=scores, random_seed=1, **options)
     row = {"list": name, "flags": screen.n_flagged, "prevalence": screen.prevalence}
     row |= {"largest": screen.persons()["probability"].max()}
     row |= {"slr_flags": bs.speed_shift_test(data, listed)["slr_flag"].sum()}
@@ -126,6 +126,12 @@ def one_placebo(name: int | str) -> dict[str, Any]:
 def placebo(_: int) -> None:
     """Print the flags for lists that did not leak."""
     rows = in_parallel(one_placebo, ["hardest", "longest", "last", *range(20)])
+    print(pd.DataFrame(rows).round(3).to_string(index=False))
+
+
+def joint_placebo(_: int) -> None:
+    """Do likewise with scores, on fewer lists."""
+    rows = in_parallel(partial(one_placebo, scores=True), ["hardest", "longest", "last", 0])
     print(pd.DataFrame(rows).round(3).to_string(index=False))
 
 
@@ -173,7 +179,9 @@ def speed(_: int) -> None:
 
 
 if __name__ == "__main__":
-    studies = {f.__name__: f for f in (simulation, imperfect, placebo, suspects, speed)}
+    studies = {
+        f.__name__: f for f in (simulation, imperfect, placebo, joint_placebo, suspects, speed)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
     parser.add_argument("--replications", type=int, default=32)
