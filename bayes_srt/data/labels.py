@@ -90,7 +90,7 @@ def positions_of(labels: pd.Index, wanted: Any, kind: str) -> NDArray[np.intp]:
     if not isinstance(wanted, pd.Series):
         return np.flatnonzero(wanted)
     try:  # with every label looked up, row numbers cannot pass for labels that count from 1
-        return locate(labels, wanted.index, kind)[wanted.to_numpy(bool)]
+        return locate(labels, wanted.index, kind)[wanted.to_numpy(bool, na_value=False)]
     except DataError as error:
         raise DataError(f"{error} A Series as mask must be indexed by those.") from None
 

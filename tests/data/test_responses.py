@@ -114,3 +114,9 @@ def test_a_time_on_a_boundary_goes_to_the_slower_bin(unit):
     rt = np.array([[0, 9.999, 10, 20, 29.999, 30, 45]] * 2) * unit
     data = from_arrays([[0] * 7, [1] * 7], rt, deadline=30 * unit)
     assert time_bins(3, None).score(data).tolist() == [0, 0, 1, 2, 2, 2, 2, 5, 5, 4, 3, 3, 2, 2]
+
+
+def test_a_mask_without_a_verdict_for_some_selects_only_those_marked():
+    data = bs.ResponseData.from_arrays(rt=np.ones((3, 2)), persons=list("abc"))
+    flagged = pd.Series([True, None, False], data.persons, dtype="boolean")
+    assert list(data.select(persons=flagged).persons) == ["a"]
