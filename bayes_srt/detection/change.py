@@ -16,7 +16,7 @@ from bayes_srt.detection.contrast import verdict_table
 from bayes_srt.detection.crossing import p_of_maximum
 from bayes_srt.detection.items import Items, known_items
 from bayes_srt.detection.shift import Prior
-from bayes_srt.detection.speeds import Speeds, Sums, standardised
+from bayes_srt.detection.speeds import Speeds, Sums, standardised, without_any
 from bayes_srt.display import Described
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.posterior.parallel import count_cores, thread_map
@@ -105,8 +105,7 @@ def change_point(
     speeds, counts, sign = Speeds(known), data.responses_per_person, _SIGNS[direction]
     speeds.warn_of_misfit()
     belief = Prior.of(prior, known.population, speeds.informative(speeds.overall))
-    reasons = {"under two responses": counts < 2, "only timeouts": speeds.only_timeouts}
-    judged = ~np.any(list(reasons.values()), axis=0)
+    judged = without_any(speeds.reasons)
 
     # From here on, arrays go by person and by the number of responses before the change, less 1.
     filled = np.arange(counts.max(initial=2)) < counts[:, None]
@@ -136,7 +135,7 @@ def change_point(
     )
     return ChangePoints(
         pd.Series(onset[kept], index, name="probability"),
-        verdict_table(data.persons, verdicts, {"n_responses": counts}, reasons),
+        verdict_table(data.persons, verdicts, {"n_responses": counts}, speeds.reasons),
         source,
         direction,
     )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayes_srt.detection.speeds import Speeds
+from bayes_srt.detection.speeds import Speeds, without_any
 
 
 class Contrast:
@@ -14,7 +14,7 @@ class Contrast:
 
     def __init__(self, speeds: Speeds, suspect: NDArray[np.bool_]) -> None:
         self.speeds, self.listed = speeds, suspect.take(speeds.data.item_index)
-        self._mask = suspect
+        self.suspect_items = suspect
         self.secure, self.suspect = speeds.split(self.listed)
         no_secure, no_suspect = self.secure.weight == 0, self.suspect.weight == 0
         self.reasons = {
@@ -23,7 +23,7 @@ class Contrast:
             "no response to a secure item": no_secure,
             "no response to a suspect item": no_suspect,
         }
-        self.judged = ~np.any(list(self.reasons.values()), axis=0)
+        self.judged = without_any(self.reasons)
 
     def table(self, verdicts: dict[str, Any], more: dict[str, Any]) -> pd.DataFrame:
         """Tabulate some verdicts, followed by the three speeds, the counts and more facts."""
@@ -38,7 +38,7 @@ class Contrast:
             "n_suspect": n_suspect,
         }
         table = verdict_table(data.persons, verdicts, facts | more, self.reasons)
-        table.attrs["suspect"] = data.items[self._mask].tolist()
+        table.attrs["suspect"] = data.items[self.suspect_items].tolist()
         return table
 
 

@@ -71,9 +71,8 @@ class Screen(Described):
         self.fit, self.fdr, self._values = fit, check_rate("fdr", fdr), fit.parameters
         self.prevalence = float(self._values["prevalence"])
         self.mean_shift = float(self._values["mean_shift"])
-        self._suspect = fit._family.suspect
         self._known = known_items(fit.data, fit)
-        self._contrast = Contrast(Speeds(self._known), self._suspect)
+        self._contrast = Contrast(Speeds(self._known), fit._family.suspect)
         self._tamed = drawn_in(self._contrast)
         self._probability = np.where(self._contrast.judged, fit._affected(self._tamed), np.nan)
         self._flagged = flags_at(self._probability, self.fdr)
@@ -115,7 +114,7 @@ class Screen(Described):
             and then the item parameters. ``fit.items()`` has their intervals.
         """
         parameters = {p.name: self._values[p.name] for p in self.fit._family.item_parameters}
-        columns = {"suspect": self._suspect, **self._leaks, **parameters}
+        columns = {"suspect": self._contrast.suspect_items, **self._leaks, **parameters}
         data = self.fit.data
         return pd.DataFrame(columns | {"n_responses": data.responses_per_item}, data.items)
 
@@ -129,14 +128,17 @@ class Screen(Described):
                 own = (covariates @ values[f"{trait}_effect"])[self.fit.data.person_index]
             usual[f"{trait}_mean"] = values.get(f"{trait}_mean", 0.0) + own
             usual[f"{trait}_sd"] = float(values[f"{trait}_sd"])
-        contrast = Contrast(Speeds(self._known._replace(data=self._tamed)), self._suspect)
+        contrast = Contrast(
+            Speeds(self._known._replace(data=self._tamed)), self._contrast.suspect_items
+        )
         return leak_evidence(contrast, Prior(**usual), self.prevalence, self.mean_shift)
 
     def _lines(self) -> list[str]:
         data, family, judged = self.fit.data, self.fit._family, self._contrast.judged
+        n_suspect = self._contrast.suspect_items.sum()
         low, high = self.fit._quantiles("prevalence", [0.025, 0.975])
         lines = [
-            f"Screen of {data.n_persons:,} persons, with {self._suspect.sum():,} of "
+            f"Screen of {data.n_persons:,} persons, with {n_suspect:,} of "
             f"{data.n_items:,} items suspect" + ", on times and scores" * ("gain" in family.traits),
             f"Flagged: {self.n_flagged:,}, at a false discovery rate of {100 * self.fdr:g}%. "
             f"Expected false flags: {self.expected_false_flags:.1f}.",

@@ -41,6 +41,11 @@ def standardised(first: Sums, second: Sums) -> Floats:
     return (first.speed - second.speed) * np.sqrt(information)
 
 
+def without_any(reasons: dict[str, NDArray[np.bool_]]) -> NDArray[np.bool_]:
+    """Mark the persons to whom none of the reasons applies."""
+    return ~np.any(list(reasons.values()), axis=0)
+
+
 class Speeds:
     """β - ln t of every response, which is Normal(speed, 1 / α²).
 
@@ -106,6 +111,12 @@ class Speeds:
         )
         return (squares - self.overall.total * self.overall.speed).clip(0) + self._hidden
 
+    @cached_property
+    def reasons(self) -> dict[str, NDArray[np.bool_]]:
+        """Why a person's responses cannot be compared with each other."""
+        few = self.data.responses_per_person < 2
+        return {"under two responses": few, "only timeouts": self.only_timeouts}
+
     def informative(self, sums: Sums) -> Sums:
         """Empty the sums of persons who finished nothing, whose speed has no estimate."""
         return Sums(*(part * ~self.only_timeouts for part in sums))
@@ -113,7 +124,7 @@ class Speeds:
     def warn_of_misfit(self) -> None:
         """Say if the typical person's times scatter far more or less than the items allow."""
         df = self.data.responses_per_person - 1
-        if (usable := (df > 0) & ~self.only_timeouts).sum() < COHORT:
+        if (usable := without_any(self.reasons)).sum() < COHORT:
             return
         values, which = np.unique(df[usable], return_inverse=True)
         ratio = np.median(self.chi_square[usable] / chdtri(values, 0.5)[which])

@@ -153,5 +153,5 @@ def person_fit(data: ResponseData, *, items: Items = None) -> pd.DataFrame:
         data.persons,
         {"chi_square": chi_square, "df": df, "p_value": chdtrc(df, chi_square)},
         {"speed_all": speed},
-        {"under two responses": df < 1, "only timeouts": speeds.only_timeouts},
+        speeds.reasons,
     )

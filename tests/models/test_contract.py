@@ -35,6 +35,16 @@ def integrand(model, point):
     return Mixture.from_flat(evaluate(model, parts_of(model).integrand().flatten(), point))
 
 
+def assert_posterior(mean, sd, draws, points, weight, atol, tails):
+    """Compare moments and draws with weighted points. `tails` bounds the variance of a square."""
+    covariance, n = np.atleast_2d(np.cov(points, aweights=weight, bias=True)), len(draws)
+    np.testing.assert_allclose(mean, points @ weight, atol=atol)
+    np.testing.assert_allclose(sd, np.sqrt(np.diag(covariance)), atol=atol)
+    assert (abs(draws.mean(axis=0) - mean) < 4.5 * sd / np.sqrt(n)).all()
+    error = (np.cov(draws.T) - covariance) / np.outer(sd, sd)
+    assert abs(error).max() < 4.5 * np.sqrt(tails / n)
+
+
 def test_no_factory_is_left_out():
     assert sorted(MAIN) == sorted(bs.models.__all__)
     assert all(case.factory.__name__ == name for name, case in MAIN.items())
@@ -125,13 +135,8 @@ def test_the_marginal_form_against_brute_force(case):
     used = [f"{trait}_mean" in truth for trait in ("ability", "speed")]
     for p in range(12):
         expected, grid, weight = equations.posterior(case.equation, truth, data, p, shift[p])
-        covariance = np.atleast_2d(np.cov(grid[used], aweights=weight, bias=True))
         assert log_likelihood[p] == pytest.approx(expected, abs=1e-6)
-        np.testing.assert_allclose(mean[p], grid[used] @ weight, atol=1e-5)
-        np.testing.assert_allclose(sd[p], np.sqrt(np.diag(covariance)), atol=1e-5)
-        assert (abs(draws[:, p].mean(axis=0) - mean[p]) < 4.5 * sd[p] / np.sqrt(n)).all()
-        error = (np.cov(draws[:, p].T) - covariance) / np.outer(sd[p], sd[p])
-        assert abs(error).max() < 4.5 * np.sqrt(2.5 / n)
+        assert_posterior(mean[p], sd[p], draws[:, p], grid[used], weight, atol=1e-5, tails=2.5)
 
 
 @unshifted

@@ -13,7 +13,7 @@ from bayes_srt.models.log_uniform import LogUniform
 from bayes_srt.models.responses import parts_of
 from tests import equations
 from tests.cases import CASES, SUSPECT, UNSHIFTED
-from tests.models.test_contract import evaluate, integrand
+from tests.models.test_contract import assert_posterior, evaluate, integrand
 from tests.support import sample
 
 SHIFTED = {name: case for name, case in CASES.items() if name not in UNSHIFTED}
@@ -86,15 +86,10 @@ def test_the_marginal_form_against_brute_force(case):
     draws = np.array([own.draw(anchors, rng) for _ in range(n)])
     for p in range(0, 8, len(traits) // 2):
         joint, points, weight = brute_force(truth, data, traits, p)
-        covariance = np.cov(points, aweights=weight, bias=True)
         assert total[p] == pytest.approx(logsumexp(joint), abs=1e-5)
         membership = np.exp(joint - logsumexp(joint))
         np.testing.assert_allclose(own.membership(Lattice())[:, p], membership, atol=1e-5)
-        np.testing.assert_allclose(mean[p], points @ weight, atol=1e-4)
-        np.testing.assert_allclose(sd[p], np.sqrt(np.diag(covariance)), atol=1e-4)
-        assert (abs(draws[:, p].mean(axis=0) - mean[p]) < 4.5 * sd[p] / np.sqrt(n)).all()
-        error = (np.cov(draws[:, p].T) - covariance) / np.outer(sd[p], sd[p])
-        assert abs(error).max() < 4.5 * np.sqrt(4 / n)
+        assert_posterior(mean[p], sd[p], draws[:, p], points, weight, atol=1e-4, tails=4)
 
 
 @shifted
