@@ -21,6 +21,7 @@ lint: install
 	$(BIN)/mypy
 
 benchmark: install
+	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/sampling.py
 	$(BIN)/python benchmarks/models.py
 	$(BIN)/python benchmarks/evidence.py spread

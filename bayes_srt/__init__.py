@@ -1,6 +1,6 @@
 """Bayesian models for test responses with response times."""
 
-from bayes_srt import models
+from bayes_srt import datasets, models
 from bayes_srt.comparison.factor import BayesFactor, bayes_factor
 from bayes_srt.comparison.sensitivity import prior_sensitivity
 from bayes_srt.comparison.table import compare
@@ -12,6 +12,7 @@ from bayes_srt.evidence.bridge import bridge_sample
 from bayes_srt.evidence.result import Evidence
 from bayes_srt.inference.diagnostics import ItemWarning
 from bayes_srt.inference.fit import Fit
+from bayes_srt.inference.loading import load
 from bayes_srt.inference.maximum import maximize
 from bayes_srt.inference.maximum_fit import MaximumLikelihood
 from bayes_srt.inference.sampling import sample
@@ -35,6 +36,8 @@ __all__ = [
     "bridge_sample",
     "change_point",
     "compare",
+    "datasets",
+    "load",
     "maximize",
     "models",
     "person_fit",

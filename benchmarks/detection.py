@@ -1,17 +1,15 @@
 """The error rates, power and speed of the detection methods.
 
 Run ``python benchmarks/detection.py STUDY``. The placebos and ``suspects`` need the credential
-data, in the folder that BAYES_SRT_TEST_DATA names.
+data, which bayes_srt.datasets loads.
 """
 
 import argparse
-import os
 import time
 import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -98,12 +96,9 @@ def imperfect(replications: int) -> None:
 
 def credential() -> tuple[bs.ResponseData, np.ndarray, np.ndarray]:
     """Return the examinees without a zero time, the compromised items and the vendor's suspects."""
-    folder = Path(os.environ["BAYES_SRT_TEST_DATA"])
-    table = pd.read_csv(folder / "reference/data/credential.csv.gz", index_col="person")
-    table = table[(table.filter(like="rt_") > 0).all(axis=1)]
-    data = bs.ResponseData.from_arrays(table.filter(like="correct_"), table.filter(like="rt_"))
-    flags = pd.read_csv(folder / "data/credential_form1_item_flags.csv")["compromised"]
-    return data, flags.to_numpy()[:170] == 1, table["flagged"].to_numpy() == 1
+    data = bs.datasets.load("credential")
+    data = data.select(persons=data.responses_per_person == data.n_items)
+    return data, data.item_info["compromised"].to_numpy(), data.covariates["flagged"].to_numpy()
 
 
 def one_placebo(name: int | str, scores: bool = False) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from unittest.mock import patch
 
 import arviz as az
 import numpy as np
@@ -25,15 +26,17 @@ def real_file(name):
     return SHARED / name
 
 
+def dataset(name):
+    with patch.dict(os.environ, BAYES_SRT_DATA=str(real_file("data"))):
+        return bs.datasets.load(name)
+
+
 def chess():
     return bs.read_responses(real_file("reference/data/chess.csv"), deadline=30)
 
 
 def mars():
-    path = real_file("data/mars_calibration.csv")
-    return bs.read_responses(
-        path, person="subject", correct="accuracy", deadline=30, blank="timeout"
-    )
+    return dataset("mars")
 
 
 def pisa():
@@ -41,8 +44,8 @@ def pisa():
 
 
 def timss():
-    table = pd.read_csv(real_file("data/timss2019_math.csv"), index_col="IDSTUD")
-    return bs.ResponseData.from_arrays(table.filter(regex=r"^ME\d+$"), table.filter(regex="_S$"))
+    path = real_file("data/timss2019_math.csv")
+    return bs.read_responses(path, person="IDSTUD", correct="{item}", rt="{item}_S")
 
 
 def credential():
@@ -53,8 +56,7 @@ def credential():
 
 
 def compromised():
-    flags = pd.read_csv(real_file("data/credential_form1_item_flags.csv"))
-    return flags["compromised"].to_numpy()[:170] == 1
+    return dataset("credential").item_info["compromised"].to_numpy()
 
 
 def simulated(n_persons, n_items, seed=0, items_per_person=None, **changes):

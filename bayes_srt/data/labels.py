@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from string import digits
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from bayes_srt.data.errors import DataError, name_labels
-from bayes_srt.data.files import header_key
+from bayes_srt.data.header import header_key
 
 _WHOLE_NUMBER = r"0|-?[1-9][0-9]{0,17}"
 _WITH_POINT = rf"^({_WHOLE_NUMBER})\.0*$"
@@ -20,34 +23,74 @@ def number_labels(column: pd.Series, from_text: bool) -> tuple[NDArray[np.int32]
 
     Sorting makes results independent of the order of rows. "item2" comes before "item10",
     and a categorical column keeps the order of its categories. Text from a file becomes
-    integers only if that changes no label's spelling.
+    integers only if that loses nothing, such as the zeros of "007".
     """
     keep_order = isinstance(column.dtype, pd.CategoricalDtype)
-    codes, found = pd.factorize(column, sort=keep_order)
-    labels = pd.Index(np.asarray(found))
+    codes, labels = _distinct(column, keep_order)
+    position = np.arange(len(labels))
     if labels.inferred_type == "string":
-        labels = labels.str.strip() if from_text else labels
-        merged, labels = pd.factorize(labels.where(labels.str.strip() != ""))
-        codes = np.append(merged, -1)[codes]
-        if from_text and labels.str.fullmatch(_WHOLE_NUMBER).all():
-            labels = labels.astype("int64")
-    if labels.dtype.kind == "O":
-        spelled = labels.astype(str).str.replace(_WITH_POINT, r"\1", regex=True)
-        if not spelled.is_unique:
-            raise DataError(
-                f"Column {column.name!r} has labels that are one number in different forms: "
-                f"{name_labels(labels[spelled.duplicated(keep=False)])}. Write each in one way."
+        stripped = labels.str.strip()
+        if from_text and not stripped.str.isascii().all():  # an accent can be coded in two ways
+            stripped = stripped.str.normalize("NFC")
+        if (stripped != labels).any() or (stripped == "").any():
+            position, labels = pd.factorize(
+                (stripped if from_text else labels).where(stripped != "")
             )
-    if keep_order:
-        return codes.astype(np.int32), labels
-
+        labels = _as_integers(labels) if from_text else labels
+    elif labels.dtype.kind == "f" and ((abs(labels) < 2**53) & (labels == labels.round())).all():
+        labels = labels.astype("int64")  # R and SPSS keep whole numbers as floats
     if labels.dtype.kind == "O":
-        text = labels.astype(str)
-        padded = text.str.replace(r"\d+", lambda m: m[0].zfill(20), regex=True)
-        order = (padded + " " + text).argsort()
-    else:
-        order = labels.argsort()
-    return np.append(order.argsort(), -1)[codes].astype(np.int32), labels[order]
+        _refuse_two_spellings(labels, column.name)
+    if not keep_order:
+        order = _natural_order(labels.astype(str)) if labels.dtype.kind == "O" else labels.argsort()
+        position, labels = np.append(order.argsort(), -1)[position], labels[order]
+    return np.append(position, -1).astype(np.int32).take(codes), labels
+
+
+def _distinct(column: pd.Series, keep_order: bool) -> tuple[NDArray[Any], pd.Index]:
+    if column.dtype != "str" or column.empty:
+        codes, found = pd.factorize(column, sort=keep_order)
+        return codes, pd.Index(np.asarray(found))
+    # Unlike pandas, this leaves the codes narrow, and other threads running.
+    coded = pa.chunked_array(pa.array(column)).dictionary_encode().chunks
+    codes = pa.chunked_array([chunk.indices for chunk in coded]).fill_null(-1).to_numpy()
+    return codes, pd.Index(coded[-1].dictionary.to_pandas())
+
+
+def _as_integers(text: pd.Index) -> pd.Index:
+    """Convert whole numbers, if all are written as 9 or all as 9.0."""
+    bare = text.str.removesuffix(".0") if text.str.endswith(".0").all() else text
+    if not (
+        bare[:1].str.fullmatch(_WHOLE_NUMBER).all() and bare.str.fullmatch(_WHOLE_NUMBER).all()
+    ):
+        return text
+    return pd.Index(pa.array(bare).cast(pa.int64()).to_numpy())
+
+
+def _refuse_two_spellings(labels: pd.Index, name: Any) -> None:
+    spelled = labels.astype(str)
+    if labels.dtype == "str" and not spelled.str.contains(".", regex=False).any():
+        return
+    spelled = spelled.str.replace(_WITH_POINT, r"\1", regex=True)
+    if not spelled.is_unique:
+        raise DataError(
+            f"Column {name!r} has labels that are one number in different forms: "
+            f"{name_labels(labels[spelled.duplicated(keep=False)])}. Write each in one way."
+        )
+
+
+def _natural_order(text: pd.Index) -> NDArray[np.intp]:
+    """Sort the numbers within labels by size. Two common cases need no slow padding."""
+    lengths = text.str.len().to_numpy()
+    if len(text) == 0 or np.ptp(lengths) == 0:
+        return text.argsort()
+    stem = text[0].rstrip(digits)
+    if text.str.startswith(stem).all() and lengths.max() - len(stem) < 19:
+        with suppress(pa.ArrowInvalid):
+            numbers = pa.array(text.str.slice(len(stem))).cast(pa.uint64()).to_numpy()
+            return np.lexsort((-lengths, numbers))
+    padded = text.str.replace(r"\d+", lambda m: m[0].zfill(20), regex=True)
+    return (padded + " " + text).argsort()
 
 
 def refuse_repeats(labels: pd.Index, kind: str) -> None:

@@ -1,60 +1,88 @@
-"""Long tables, with one row per response, to `ResponseData`."""
+"""Files and frames, long or wide, to `ResponseData`."""
 
-from collections.abc import Hashable
-from os import PathLike
-from pathlib import Path
+from collections.abc import Hashable, Iterable
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from bayes_srt.data.errors import DataError, name_labels, quote
-from bayes_srt.data.files import header_key, read_table
-from bayes_srt.data.labels import number_labels
-from bayes_srt.data.responses import ResponseData, assemble, describe_response
-from bayes_srt.data.rules import Blank, Column, Deadline
+from bayes_srt.data.attributes import read_attributes
+from bayes_srt.data.errors import DataError
+from bayes_srt.data.formats import Source, open_table
+from bayes_srt.data.header import Wanted, is_pattern
+from bayes_srt.data.long import long_rows
+from bayes_srt.data.responses import ResponseData
+from bayes_srt.data.rows import clean_rows
+from bayes_srt.data.rules import Blank, Deadline, Incomplete, Missing, Repeated, Rules, Zero
+from bayes_srt.data.units import Unit
+from bayes_srt.data.wide import wide_rows
 
 
 def read_responses(
-    source: str | PathLike[str] | pd.DataFrame,
+    source: Source | tuple[Source, Source],
     *,
     person: Hashable = "person",
     item: Hashable = "item",
     correct: Hashable | None = "correct",
     rt: Hashable | None = "rt",
-    deadline: Deadline = None,
-    blank: Blank = "missing",
     order: Hashable | None = None,
+    covariates: str | Iterable[Hashable] = (),
+    items: Iterable[Any] | None = None,
+    deadline: Deadline = None,
+    unit: Unit = None,
+    missing: Missing = None,
+    blank: Blank = "missing",
+    zero: Zero = "keep",
+    incomplete: Incomplete = "error",
+    repeated: Repeated = "error",
+    table: str | tuple[str, str] | None = None,
     encoding: str = "utf-8",
 ) -> ResponseData:
-    """Read a table with one row per response.
+    """Read responses from a table with a row per response or per person, or from a pair of tables.
 
     Parameters
     ----------
-    source : path or DataFrame
-        A CSV file, or a table already in memory. Pairs of a person and an item that have
-        no row are missing. Other columns are ignored.
+    source : path, DataFrame, or a pair of those
+        A CSV or TSV file, compressed or not, or an Excel, Parquet, SPSS or R file. A pair is a
+        table of scores and one of times, each with a row per person.
     person, item, correct, rt : str
-        The columns with the two labels, the score (0 or 1) and the time. For times or scores
-        alone, pass None as the other.
-    deadline : float or mapping from item to float, optional
-        The time limit, in the unit of the times. A response at or past it is a timeout:
-        a wrong answer at the deadline.
-    blank : {"missing", "timeout"}
-        What a row with no score and no time means.
+        The columns with the two labels, the score (0 or 1) and the time. "id" and "resp" stand in
+        for "person" and "correct". With a row per person, `correct` and `rt` are patterns such
+        as "Y{item}". For times or scores alone, pass None as the other.
     order : str, optional
-        A column of numbers that rise as each person went through their items, for `change_point`.
+        A column or pattern, of numbers that rise as each person went through their items.
+    covariates : str or sequence of str
+        Columns that describe persons, for ``data.covariates``. A * stands for any text.
+    items : range or sequence of labels, optional
+        The items to read. By default, all.
+    deadline : float or mapping from item to float, optional
+        The time limit. A response at or past it is a timeout: a wrong answer at the deadline.
+    unit : {"s", "ms", "log"}, optional
+        The times are converted from it to seconds, in which `deadline` then is. "log" is the
+        natural log of seconds. By default they stay as they are, in the unit of `deadline`.
+    missing : mapping, optional
+        Codes for a missing value, by "correct", "rt" or a covariate's name.
+    blank : {"missing", "timeout"}
+        What a row or cell with no score and no time means.
+    zero : {"keep", "missing"}
+        Whether a time of zero is a response.
+    incomplete : {"error", "missing"}
+        What to do with a score without a time, or a time without a score.
+    repeated : {"error", "first", "last"}
+        Which to keep of a person's responses to one item: by `order`, or else by row.
+    table : str or pair of str, optional
+        The sheet or R object, if the file has several that could be meant.
     encoding : str
-        The file's encoding.
+        That of a text file.
 
     Returns
     -------
     ResponseData
-        With persons and items sorted by label.
+        With persons and items sorted by label. Its summary counts what each rule did.
 
     Raises
     ------
     DataError
-        For a missing column, a bad value or a repeated person-item pair.
+        For a missing column, a bad value, or anything that could be read in two ways.
 
     Examples
     --------
@@ -63,66 +91,45 @@ def read_responses(
     >>> data = read_responses(frame, deadline=20, blank="timeout")
     >>> data.n_responses, data.n_timeouts, data.n_missing
     (3, 1, 1)
+    >>> wide = pd.DataFrame({"Y1": [1, 0], "Y2": [9, 1], "RT1": [9, 4.5], "RT2": [999, 7]})
+    >>> codes = {"correct": [9], "rt": [999]}
+    >>> read_responses(wide, correct="Y{item}", rt="RT{item}", missing=codes).rt.tolist()
+    [9.0, 4.5, 7.0]
     """
-    roles = {"person": person, "item": item, "correct": correct, "rt": rt}
-    roles = {role: name for role, name in roles.items() if name is not None}
-    if len(set(roles.values())) < max(len(roles), 3) or person is None or item is None:
-        raise DataError(
-            f"Name different columns for person, item, and correct or rt or both; got {roles}."
+    rules = Rules(deadline, blank, missing, unit, zero, incomplete, repeated)
+    attributes: list[Any] = (
+        list(covariates) if pd.api.types.is_list_like(covariates) else [covariates]
+    )
+    given = {"correct": correct, "rt": rt, "order": order}
+    measures = {role: name for role, name in given.items() if name is not None}
+    if person is None or item is None or (correct is None and rt is None):
+        raise DataError("Name the columns for person and item, and for correct or rt or both.")
+    names: dict[str, Hashable] = {"person": person, "item": item, **measures}
+    wanted = Wanted(names, attributes)
+    patterns = [is_pattern(name) for name in measures.values()]
+
+    if isinstance(source, tuple | list):
+        if len(source) != 2 or None in (correct, rt) or not (order is None or patterns[-1]):
+            raise DataError("A pair of tables is (scores, times). Any `order` must be a pattern.")
+        sheets = table if isinstance(table, tuple | list) else (table, table)
+        scores, times = (
+            open_table(own, wanted, sheet, encoding)
+            for own, sheet in zip(source, sheets, strict=True)
         )
-    if order is not None and order in roles.values():
-        raise DataError(f"`order` needs a column of its own; {order!r} is in use. Copy it first.")
-    roles |= {} if order is None else {"order": order}
-    if isinstance(source, pd.DataFrame):
-        frame, from_text, row_word = source, False, "row"
-    elif isinstance(source, str | PathLike):
-        frame = read_table(Path(source), [person, item], [*roles.values()][2:], encoding)
-        from_text, row_word = True, "line"
+        tables = {role: times if role == "rt" else scores for role in measures}
+        rows, owners = wide_rows(tables, names, items, attributes, rules)
+    elif any(patterns) and not all(patterns):
+        raise DataError(
+            f"With a row per person, each of {measures} must be a pattern with {{item}} in it, "
+            "such as rt='RT{item}', or None."
+        )
     else:
-        raise TypeError(
-            f"`source` must be a path or a pandas DataFrame; got {type(source).__name__}. "
-            "For tables of persons by items, use ResponseData.from_arrays."
-        )
+        one = open_table(source, wanted, None if table is None else str(table), encoding)
+        if any(patterns):
+            rows, owners = wide_rows(dict.fromkeys(measures, one), names, items, attributes, rules)
+        else:
+            rows, *owners = long_rows(one, names, items)
 
-    frame = frame.iloc[:, [_find_column(frame.columns, *role) for role in roles.items()]]
-    frame = frame.dropna(how="all")
-    p, persons = number_labels(frame.iloc[:, 0], from_text)
-    i, items = number_labels(frame.iloc[:, 1], from_text)
-    response = describe_response(persons, items, p, i)
-
-    def place(row: int) -> str:
-        where = f"in {row_word} {quote(frame.index[row])}"
-        return f"{where} ({response(row)})" if min(p[row], i[row]) >= 0 else where
-
-    columns = {
-        role: Column(values, f"Column {quote(name)}", place)
-        for role, (name, values) in zip(roles, frame.items(), strict=True)
-    }
-    columns["person"].refuse(p < 0, "rows without a label", "Give every row its person.")
-    columns["item"].refuse(i < 0, "rows without a label", "Give every row its item.")
-    pairs = pd.Index(p.astype(np.int64) * len(items) + i)
-    if not pairs.is_unique:
-        columns["item"].refuse(
-            pairs.duplicated(keep=False),
-            "items that occur more than once for a person",
-            "Keep one row per person and item, and check that `person` and `item` name "
-            "the right columns.",
-        )
-    measured = columns.get("correct"), columns.get("rt")
-    return assemble(persons, items, p, i, *measured, deadline, blank, columns.get("order"))
-
-
-def _find_column(header: pd.Index, role: str, name: Hashable) -> int:
-    found = [k for k, column in enumerate(header) if column == name] or [
-        k for k, column in enumerate(header) if header_key(column) == header_key(name)
-    ]
-    if not found:
-        optional = f" If the data has none, pass {role}=None." if role in ("correct", "rt") else ""
-        raise DataError(
-            f"There is no column {name!r}. The columns are {name_labels(header, shown=20)}; "
-            f"name the right one with {role}=..., after .reset_index() if it is a frame's index."
-            + optional
-        )
-    if len(found) > 1:
-        raise DataError(f"{len(found)} columns are called {name!r}. Rename all but one.")
-    return found[0]
+    described = read_attributes(owners, attributes, rules) if attributes else None
+    rules.check_codes(["correct", "rt", *([] if described is None else described)])
+    return ResponseData(**clean_rows(rows, rules), covariates=described)

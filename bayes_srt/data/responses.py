@@ -1,24 +1,20 @@
 """Validated responses, stored one entry per response."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from html import escape
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from bayes_srt.data.errors import DataError, quote
+from bayes_srt.data.arrays import array_rows
+from bayes_srt.data.errors import DataError, name_labels
 from bayes_srt.data.labels import positions_of
-from bayes_srt.data.rules import (
-    Blank,
-    Column,
-    Deadline,
-    clean_order,
-    clean_values,
-    deadline_by_item,
-)
-from bayes_srt.data.tables import axis_labels, pair_tables
+from bayes_srt.data.rows import clean_rows
+from bayes_srt.data.rules import Blank, Deadline, Incomplete, Missing, Rules, Zero
+from bayes_srt.data.units import Unit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,12 +32,16 @@ class ResponseData:
     correct, rt : ndarray of shape (response,), or None
         The score and the time, if the data has them. A timeout is a 0 at the deadline.
     deadline : ndarray of shape (item,), or None
-    late_correct : ndarray of bool, shape (response,)
-        Timeouts that came marked as correct.
-    blanks : ndarray of int, shape (row, 2)
-        Person and item positions of the blank rows that were read as missing.
     order : ndarray of shape (response,), or None
         Numbers that rise as each person went through their items, if the data has them.
+    covariates, item_info : DataFrame, or None
+        What else is known by person, and by item. A model uses only what it is passed.
+    unit : str, or None
+        The unit that the times were declared to have. They are then in seconds.
+    notes : mapping from str to ndarray of int, shape (row, 2)
+        By rule of the reader, the person and item positions to which it applied.
+    credit, licence : str
+        Those of a public data set.
     """
 
     persons: pd.Index
@@ -51,16 +51,20 @@ class ResponseData:
     correct: NDArray[np.int8] | None
     rt: NDArray[np.float64] | None
     deadline: NDArray[np.float64] | None
-    late_correct: NDArray[np.bool_]
-    blanks: NDArray[np.int32]
     order: NDArray[np.float64] | None = None
+    covariates: pd.DataFrame | None = None
+    item_info: pd.DataFrame | None = None
+    unit: Unit = None
+    notes: Mapping[str, NDArray[np.int32]] = field(default_factory=dict)
+    credit: str = ""
+    licence: str = ""
 
     def __post_init__(self) -> None:
         if self.n_responses == 0:
             raise DataError("There are no responses: no row has both a score and a time.")
         # Models and fits refer back to their data.
-        for field in fields(self):
-            if isinstance(value := getattr(self, field.name), np.ndarray):
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
                 value.flags.writeable = False
 
     @classmethod
@@ -72,8 +76,12 @@ class ResponseData:
         deadline: Deadline = None,
         persons: ArrayLike | None = None,
         items: ArrayLike | None = None,
-        blank: Blank = "missing",
         order: ArrayLike | None = None,
+        unit: Unit = None,
+        missing: Missing = None,
+        blank: Blank = "missing",
+        zero: Zero = "keep",
+        incomplete: Incomplete = "error",
     ) -> "ResponseData":
         """Take responses from two tables of persons by items.
 
@@ -83,14 +91,12 @@ class ResponseData:
             Scores (0 or 1) and times, with NaN in both for a missing response. Two
             DataFrames are matched by label, or by position if their columns have different
             names (RT1 for Y1). Leave one out for times or scores alone.
-        deadline : float or mapping from item to float, optional
-            The time limit, in the unit of the times.
         persons, items : sequence, optional
             Labels. By default those of the first table if it is a DataFrame, or else 0, 1, 2, ...
-        blank : {"missing", "timeout"}
-            What a cell with no score and no time means.
         order : array-like or DataFrame, shape (person, item), optional
             The position at which each person took each item, for `change_point`.
+        deadline, unit, missing, blank, zero, incomplete : optional
+            As for `read_responses`.
 
         Returns
         -------
@@ -98,29 +104,11 @@ class ResponseData:
         """
         if correct is None and rt is None:
             raise DataError("Pass the scores as `correct`, the times as `rt`, or both.")
-        first = rt if correct is None else correct
-        x, t = pair_tables(first, correct if rt is None else rt)
-        person_labels = axis_labels(x.index if persons is None else persons, len(x), "person")
-        item_labels = axis_labels(x.columns if items is None else items, x.shape[1], "item")
-
-        given = x.notna().to_numpy() | t.notna().to_numpy() | (blank == "timeout")
-        p, i = (index.astype(np.int32) for index in np.nonzero(given))
-
-        def column(table: pd.DataFrame, name: str) -> Column:
-            place = describe_response(person_labels, item_labels, p, i)
-            return Column(pd.Series(table.to_numpy()[given]), name, lambda n: f"({place(n)})")
-
-        return assemble(
-            person_labels,
-            item_labels,
-            p,
-            i,
-            None if correct is None else column(x, "`correct`"),
-            None if rt is None else column(t, "`rt`"),
-            deadline,
-            blank,
-            None if order is None else column(pair_tables(first, order, "order")[1], "`order`"),
-        )
+        rules = Rules(deadline, blank, missing, unit, zero, incomplete)
+        rules.check_codes(["correct", "rt"])
+        given = {"correct": correct, "rt": rt, "order": order}
+        tables = {role: table for role, table in given.items() if table is not None}
+        return cls(**clean_rows(array_rows(tables, persons, items, rules), rules))
 
     @property
     def n_persons(self) -> int:
@@ -216,7 +204,10 @@ class ResponseData:
         kept_persons, new_person = _subset(self.persons, persons, "person")
         kept_items, new_item = _subset(self.items, items, "item")
         p, i = new_person[self.person_index], new_item[self.item_index]
-        blanks = np.column_stack([new_person[self.blanks[:, 0]], new_item[self.blanks[:, 1]]])
+        notes = {
+            rule: np.column_stack([new_person[pairs[:, 0]], new_item[pairs[:, 1]]])
+            for rule, pairs in self.notes.items()
+        }
         renumbered = replace(
             self,
             persons=self.persons[kept_persons],
@@ -224,13 +215,15 @@ class ResponseData:
             person_index=p,
             item_index=i,
             deadline=None if self.deadline is None else self.deadline[kept_items],
-            blanks=blanks[(blanks >= 0).all(axis=1)],
+            covariates=None if self.covariates is None else self.covariates.iloc[kept_persons],
+            item_info=None if self.item_info is None else self.item_info.iloc[kept_items],
+            notes={rule: pairs[(pairs >= 0).all(axis=1)] for rule, pairs in notes.items()},
         )
         return renumbered._keep((p >= 0) & (i >= 0))
 
     def _keep(self, responses: NDArray[Any]) -> Self:
         """Keep some responses, by mask or position, and all persons and items."""
-        names = "person_index", "item_index", "correct", "rt", "late_correct", "order"
+        names = "person_index", "item_index", "correct", "rt", "order"
         given = {name: v for name in names if (v := getattr(self, name)) is not None}
         return replace(self, **{name: values[responses] for name, values in given.items()})
 
@@ -246,13 +239,24 @@ class ResponseData:
         }
         return pd.DataFrame({name: v for name, v in columns.items() if v is not None})
 
+    def to_wide(self) -> pd.DataFrame:
+        """Return one row per person, with ``correct_<item>``, ``rt_<item>`` and any order."""
+        parts = []
+        for name in "correct", "rt", "order":
+            if (values := getattr(self, name)) is not None:
+                cells = np.full((self.n_persons, self.n_items), np.nan)
+                cells[self.person_index, self.item_index] = values
+                parts.append(pd.DataFrame(cells, self.persons, [f"{name}_{i}" for i in self.items]))
+        return pd.concat(parts, axis=1)
+
     def summary(self) -> pd.Series:
         """Count persons, items, responses, missing responses and timeouts.
 
         Returns
         -------
         Series of int
-            Irregularities, such as persons without responses, appear where there are any.
+            What the reader's rules did, and persons or items without responses, appear
+            where there are any.
         """
         counts = {
             "persons": self.n_persons,
@@ -262,8 +266,8 @@ class ResponseData:
             "timeouts": self.n_timeouts,
         }
         irregular = {
-            "blank rows, read as missing": len(self.blanks),
-            "timeouts marked correct, scored wrong": self.late_correct.sum(),
+            **{rule: len(pairs) for rule, pairs in self.notes.items()},
+            f"times converted from {self.unit}": self.n_responses * (self.unit in ("ms", "log")),
             "times of zero": np.sum(self.rt == 0),
             "persons without responses": (self.responses_per_person == 0).sum(),
             "items without responses": (self.responses_per_item == 0).sum(),
@@ -274,13 +278,20 @@ class ResponseData:
         shown = self.summary().map("{:,}".format)
         limits = [] if self.deadline is None else sorted({self.deadline.min(), self.deadline.max()})
         shown["deadline"] = " to ".join(f"{limit:g}" for limit in limits) or "none"
+        if self.covariates is not None:
+            shown["covariates"] = name_labels(self.covariates.columns)
         return shown
 
+    @property
+    def _source(self) -> str:
+        return self.credit and f"Credit: {self.credit} Licence: {self.licence}"
+
     def __repr__(self) -> str:
-        return f"ResponseData\n{self._display().to_string()}"
+        return f"ResponseData\n{self._display().to_string()}\n{self._source}".rstrip()
 
     def _repr_html_(self) -> str:
-        return self._display().to_frame("ResponseData").to_html()
+        source = self._source and f"<p>{escape(self._source)}</p>"
+        return self._display().to_frame("ResponseData").to_html() + source
 
 
 def check_data(data: Any) -> ResponseData:
@@ -291,46 +302,6 @@ def check_data(data: Any) -> ResponseData:
             "Make one with read_responses or ResponseData.from_arrays."
         )
     return data
-
-
-def assemble(
-    persons: pd.Index,
-    items: pd.Index,
-    p: NDArray[np.int32],
-    i: NDArray[np.int32],
-    correct: Column | None,
-    rt: Column | None,
-    deadline: Deadline,
-    blank: Blank,
-    order: Column | None,
-) -> ResponseData:
-    """Validate rows whose persons and items have been numbered."""
-    limit = deadline_by_item(deadline, items)
-    x, t = clean_values(correct, rt, None if limit is None else limit[i], blank)
-    seen = ~np.isnan(x)
-    blanks = np.column_stack([p[~seen], i[~seen]])
-    positions = None if order is None else clean_order(order, p, seen)
-    p, i, x, t = p[seen], i[seen], x[seen] == 1, t[seen]
-    end = np.inf if limit is None else limit[i]
-    return ResponseData(
-        persons.rename("person"),
-        items.rename("item"),
-        p,
-        i,
-        None if correct is None else (x & (t < end)).astype(np.int8),
-        None if rt is None else np.minimum(t, end),
-        limit,
-        x & (t >= end),
-        blanks,
-        positions,
-    )
-
-
-def describe_response(
-    persons: pd.Index, items: pd.Index, p: NDArray[np.int32], i: NDArray[np.int32]
-) -> Callable[[int], str]:
-    """Return a function that names the person and item of a row."""
-    return lambda row: f"person {quote(persons[p[row]])}, item {quote(items[i[row]])}"
 
 
 def _subset(labels: pd.Index, wanted: Any, kind: str) -> tuple[NDArray[np.intp], NDArray[np.int32]]:

@@ -1,54 +1,75 @@
-"""The rules by which scores and times are accepted, and what counts as a timeout."""
+"""The rules by which scores and times are accepted, left out, or counted as timeouts."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayes_srt.data.errors import SHOWN, DataError, first_few, name_labels, quote
+from bayes_srt.data.column import Column
+from bayes_srt.data.errors import DataError, name_labels, quote
 from bayes_srt.data.labels import locate
+from bayes_srt.data.units import Unit, check_deadline, in_seconds, refuse_codes
 
 type Deadline = float | Mapping[Any, float] | pd.Series | None
+type Missing = Mapping[Hashable, Any] | None
 type Blank = Literal["missing", "timeout"]
+type Zero = Literal["keep", "missing"]
+type Incomplete = Literal["error", "missing"]
+type Repeated = Literal["error", "first", "last"]
+type Mask = NDArray[np.bool_]
 
-_BLANK_TEXT = ("", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", ".")
+BLANK_ROWS = "blank rows, read as missing"
 _SCORE_TEXT = {"true": "1", "false": "0"}
-# Times this far below the deadline are in another unit: minutes against seconds, or worse.
-_UNIT_GAP = 50
 
 
 @dataclass(frozen=True)
-class Column:
-    """Values as the user gave them, and how to point at them in a message."""
+class Rules:
+    """The keywords of `read_responses` that say what values mean, checked."""
 
-    values: pd.Series
-    name: str
-    place: Callable[[int], str]
+    deadline: Deadline
+    blank: Blank
+    missing: Missing
+    unit: Unit
+    zero: Zero
+    incomplete: Incomplete
+    repeated: Repeated = "error"
 
-    def refuse(self, bad: NDArray[np.bool_], fault: str, remedy: str) -> None:
-        """Raise an error that shows the first few bad values, if there are any."""
-        if not bad.any():
-            return
-        rows = np.flatnonzero(bad)
-        shown = [
-            f"{'blank' if pd.isna(value) else quote(value)} {self.place(row)}"
-            for row, value in zip(rows[:SHOWN], self.values.iloc[rows[:SHOWN]], strict=True)
-        ]
-        raise DataError(f"{self.name} has {fault}: {first_few(shown, len(rows))}. {remedy}")
+    def __post_init__(self) -> None:
+        kinds = {"blank": Blank, "zero": Zero, "incomplete": Incomplete, "repeated": Repeated}
+        allowed = {name: get_args(kind.__value__) for name, kind in kinds.items()}
+        for name, choices in (allowed | {"unit": ("s", "ms", "log", None)}).items():
+            if (value := getattr(self, name)) not in choices:
+                listed = " or ".join(map(repr, choices))
+                raise DataError(f"`{name}` must be {listed}; got {value!r}.")
+        if self.blank == "timeout" and self.deadline is None:
+            raise DataError("blank='timeout' needs the time limit: pass `deadline` too.")
+        if not isinstance(self.missing, Mapping | None):
+            raise DataError(
+                "Give `missing` by column, since a code for scores can be a real time: "
+                "missing={'correct': [9], 'rt': [9999]}."
+            )
 
-    def numbers(self, fault: str, remedy: str, words: Mapping[str, str]) -> NDArray[np.float64]:
-        """Convert to floats, with NaN for blanks."""
-        if self.values.dtype.kind in "biuf":
-            return self.values.to_numpy(dtype=float, na_value=np.nan)
-        if self.values.dtype.kind == "m":
-            raise DataError(f"{self.name} holds timedeltas. Convert it with .dt.total_seconds().")
-        text = self.values.astype("string").str.strip().str.lower().fillna("").replace(dict(words))
-        numbers = pd.to_numeric(text, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-        self.refuse(np.isnan(numbers) & ~text.isin(_BLANK_TEXT).to_numpy(), fault, remedy)
-        return numbers
+    def codes(self, name: Hashable) -> list[Any]:
+        """List the missing codes of a column."""
+        given = (self.missing or {}).get(name, [])
+        return list(given) if pd.api.types.is_list_like(given) else [given]
+
+    def check_codes(self, names: list[Hashable]) -> None:
+        """Refuse missing codes for anything but some columns."""
+        if unknown := [name for name in self.missing or {} if name not in names]:
+            raise DataError(f"`missing` names {name_labels(unknown)}. Its keys may be {names}.")
+
+
+class Values(NamedTuple):
+    """By row: the score and time, whether they are a response, and each rule that applied."""
+
+    correct: NDArray[np.int8] | None
+    rt: NDArray[np.float64] | None
+    seen: Mask
+    notes: dict[str, Mask]
 
 
 def deadline_by_item(deadline: Deadline, items: pd.Index) -> NDArray[np.float64] | None:
@@ -70,105 +91,102 @@ def deadline_by_item(deadline: Deadline, items: pd.Index) -> NDArray[np.float64]
         is_number = isinstance(value, int | float | np.number) and not isinstance(value, bool)
         if not (is_number and 0 < value < np.inf):
             raise DataError(
-                "`deadline` must be a positive number in the unit of the times, "
+                "`deadline` must be a positive number, "
                 f"or a mapping from item to such a number; got {quote(value)}."
             )
     return np.array(values, dtype=float)
 
 
-def clean_order(
-    order: Column, person: NDArray[np.int32], seen: NDArray[np.bool_]
-) -> NDArray[np.float64]:
-    """Return the positions of the rows that hold a response."""
-    remedy = "Give each of a person's responses a number of its own, rising in the order taken."
-    moments = order.values
-    if moments.dtype.kind == "O" and moments.astype(str).str.contains(r"\d{4}-\d\d-\d\d").any():
-        moments = pd.to_datetime(moments, format="ISO8601", utc=True, errors="coerce")
-    if moments.dtype.kind in "mM":
-        position = moments.rank(method="min").to_numpy()
-    else:
-        convert = "Timestamps must look like 2026-01-31 13:01:00, or come from pd.to_datetime."
-        position = order.numbers("values that are not numbers", f"{remedy} {convert}", {})
-    order.refuse(seen & ~np.isfinite(position), "responses without a position", remedy)
-    pairs = pd.DataFrame({"person": np.where(seen, person, -1), "position": position})
-    tied = seen & pairs.duplicated(keep=False).to_numpy()
-    order.refuse(
-        tied,
-        "positions that occur more than once for a person",
-        f"{remedy} To break ties by row, use .rank(method='first').",
-    )
-    return position[seen]
-
-
-def clean_values(
-    correct: Column | None, rt: Column | None, deadline: NDArray[np.float64] | None, blank: Blank
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Return valid scores and times, both NaN where the response is missing.
-
-    ``deadline`` has one value a row. A declared timeout becomes a 0 at the deadline. A column
-    that the data lacks comes back as zeros.
-    """
-    if blank not in ("missing", "timeout"):
-        raise DataError(f"`blank` must be 'missing' or 'timeout'; got {blank!r}.")
-    if blank == "timeout" and deadline is None:
-        raise DataError("blank='timeout' needs the time limit: pass `deadline` too.")
+def clean_values(correct: Column | None, rt: Column | None, deadline: Any, rules: Rules) -> Values:
+    """Apply the rules, given one deadline or one a row."""
     if rt is None:
         if correct is None or deadline is not None:
             raise DataError("Data without times (rt=None) needs scores, and takes no `deadline`.")
-        x = _scores(correct)
-        return x, 0 * x
+        right, blank, coded = _scores(correct, rules)
+        notes = {BLANK_ROWS: blank, "missing codes among the scores": coded}
+        return Values(right.view(np.int8), None, ~(blank | coded), notes)
 
-    t = _times(rt)
-    x = 0 * t if correct is None else _scores(correct)
+    never = np.zeros(len(rt.values), bool)
+    right, no_score, coded_score = (never,) * 3 if correct is None else _scores(correct, rules)
+    t, has_time, coded_time = _times(rt, coded_score, deadline, rules)
+    has_score = never if correct is None else ~(no_score | coded_score)
+    zero = t == 0 if rules.zero == "missing" else never
+    left_out = coded_score | coded_time | zero
+
+    unanswered = ~(has_time | right | left_out) if rules.blank == "timeout" else never
+    timeout = never if deadline is None else unanswered | (t >= deadline)
+    lone_score = has_score & ~(has_time | timeout)
+    lone_time = never if correct is None else has_time & ~(has_score | timeout | zero)
+    if correct is not None and rules.incomplete == "error":
+        _refuse_incomplete(correct, rt, lone_score & ~left_out, lone_time & ~left_out)
+    blank = ~(has_score | has_time | left_out | timeout)
+    notes = {
+        BLANK_ROWS: blank,
+        "blank times, read as timeouts": unanswered,
+        "missing codes among the scores": coded_score,
+        "missing codes among the times": coded_time,
+        "scores without a time, read as missing": lone_score,
+        "times without a score, read as missing": lone_time,
+        "times of zero, read as missing": zero,
+        "timeouts marked correct, scored wrong": timeout & right,
+    }
     if deadline is not None:
-        _check_unit(rt, t, deadline)
-        if blank == "timeout":
-            t = np.where(np.isnan(t) & (x != 1), deadline, t)
-        x = np.where(np.isnan(x) & (t >= deadline), 0.0, x)
+        notes["times past the deadline, set to it"] = t > deadline
+    t = np.fmin(t, np.inf if deadline is None else deadline)  # also a copy of the user's own
+    scores = None if correct is None else (right & ~timeout).view(np.int8)
+    return Values(scores, t, ~(blank | left_out | lone_score | lone_time), notes)
+
+
+def _refuse_incomplete(correct: Column, rt: Column, lone_score: Mask, lone_time: Mask) -> None:
+    remedy = "Fill it in, or pass incomplete='missing' to leave such responses out."
     rt.refuse(
-        np.isnan(t) & ~np.isnan(x),
+        lone_score,
         "no time for responses that have a score",
-        "Fill in the time, or blank the score too to leave the response out. "
-        "Wrong answers without a time count as timeouts under blank='timeout'.",
+        f"{remedy} Wrong answers without a time count as timeouts under blank='timeout'.",
     )
-    if correct is not None:
-        correct.refuse(
-            np.isnan(x) & ~np.isnan(t),
-            "no score for responses that have a time",
-            "Fill in the score, or blank the time too to leave the response out. "
-            "To model the times alone, pass correct=None.",
-        )
-    return x, t
+    correct.refuse(
+        lone_time,
+        "no score for responses that have a time",
+        f"{remedy} To model the times alone, pass correct=None.",
+    )
 
 
-def _scores(correct: Column) -> NDArray[np.float64]:
+def _scores(correct: Column, rules: Rules) -> tuple[Mask, Mask, Mask]:
+    """Mark the right answers, the blanks and the missing codes."""
     bad_score = (
         "scores that are not 0 or 1",
-        "Code a right answer as 1 and a wrong one as 0, and leave a missing one blank.",
+        "Code a right answer as 1 and a wrong one as 0. Name any codes for a missing response, "
+        "as in missing={'correct': [9]}.",
     )
-    x = correct.numbers(*bad_score, _SCORE_TEXT)
-    correct.refuse(~np.isnan(x) & (x != 0) & (x != 1), *bad_score)
-    return x
+    x, coded = correct.decode(rules.codes("correct"), *bad_score, _SCORE_TEXT)
+    right, absent = x == 1, np.isnan(x)
+    correct.refuse(~(right | absent | (x == 0)), *bad_score)
+    return right, absent & ~coded, coded
 
 
-def _times(rt: Column) -> NDArray[np.float64]:
-    t = rt.numbers(
+def _times(
+    rt: Column, coded_score: Mask, deadline: Any, rules: Rules
+) -> tuple[NDArray[np.float64], Mask, Mask]:
+    """Return the times, and mark the rows that have one, and the missing codes."""
+    codes = "Name any codes for a missing response, as in missing={'rt': [-1]}."
+    given, coded = rt.decode(
+        rules.codes("rt"),
         "times that are not numbers",
-        "Write times as plain numbers, such as 12.5, with no unit.",
+        f"Write times as plain numbers, such as 12.5, with no unit. {codes}",
         {},
     )
+    has_time = ~np.isnan(given)
+    if coded_score.any():  # a time beside one is not used, so it may be anything
+        given = np.where(coded_score, np.nan, given)
+    t = in_seconds(rt, given, rules.unit)
     rt.refuse(
-        (t < 0) | np.isinf(t),
+        (t < 0) | (t == np.inf),
         "negative or infinite times",
-        "Give durations, not their logs, and leave the score and time of a missing response blank.",
+        f"For logarithms, pass unit='log'. {codes}",
     )
-    return t
-
-
-def _check_unit(rt: Column, t: NDArray[np.float64], deadline: NDArray[np.float64]) -> None:
-    n_timed = np.count_nonzero(~np.isnan(t))
-    remedy = "Give the times and `deadline` in the same unit, such as both in seconds."
-    if np.count_nonzero(t > deadline) > n_timed / 2:
-        rt.refuse(t > deadline, "most of its times past the deadline", remedy)
-    if np.count_nonzero(t < deadline / _UNIT_GAP) > n_timed * 0.9:
-        rt.refuse(t < deadline / _UNIT_GAP, "nearly all times under 2% of the deadline", remedy)
+    if "rt" not in (rules.missing or {}):
+        in_file = deadline if deadline is None or rules.unit != "ms" else deadline * 1000
+        refuse_codes(rt, given, in_file)
+    if deadline is not None:
+        check_deadline(rt, t, deadline, rules.unit)
+    return t, has_time, coded

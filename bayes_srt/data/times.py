@@ -15,12 +15,11 @@ _ENOUGH = 5  # persons for a cohort, or equal times to be no accident
 def positive_times(data: ResponseData) -> NDArray[np.float64]:
     """Return the times, if none is zero."""
     if (zero := data.times == 0).any():
-        order = "" if data.order is None else "order='order', "
         raise DataError(
             f"A time of zero has no logarithm, and the data has {zero.sum():,}: of person "
             f"{name_labels(data.persons[np.unique(data.person_index[zero])])}. If they are no real "
-            "responses, drop them: bs.read_responses(data.to_frame().query('rt > 0'), "
-            f"{order}...). If they were rounded down, give them half of the clock's unit."
+            "responses, read the data with zero='missing'. If they were rounded down, give them "
+            "half of the clock's unit."
         )
     return data.times
 

@@ -1,5 +1,8 @@
 """Posterior draws, with the persons added and convergence checked."""
 
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +23,8 @@ from bayes_srt.models.responses import parts_of
 from bayes_srt.posterior.chains import warn
 from bayes_srt.posterior.parallel import count_cores, serial_blas
 from bayes_srt.posterior.provenance import posterior_of, refuse_extras
+from bayes_srt.storage.netcdf import write_file
+from bayes_srt.storage.recipe import log_prior, write_recipe
 
 
 class Fit(Result):
@@ -80,7 +85,6 @@ class Fit(Result):
         rng: np.random.Generator,
         cores: int,
     ) -> None:
-        super().__init__(likelihood)
         posterior = idata["posterior"].to_dataset()
         if not likelihood.explicit:
             shape = posterior.sizes["chain"], posterior.sizes["draw"], -1
@@ -88,9 +92,14 @@ class Fit(Result):
             idata["posterior"] = posterior.assign(
                 {
                     trait: (("chain", "draw", "person"), draws.reshape(shape))
-                    for trait, draws in zip(self._family.traits, drawn, strict=True)
+                    for trait, draws in zip(likelihood.family.traits, drawn, strict=True)
                 }
-            ).assign_coords(person=np.array(self.model.coords["person"]))
+            ).assign_coords(person=likelihood.data.persons.to_numpy())
+        self._adopt(likelihood, idata, diagnostics)
+
+    def _adopt(self, likelihood: Likelihood, idata: xr.DataTree, diagnostics: Diagnostics) -> None:
+        super().__init__(likelihood)
+        posterior = idata["posterior"].to_dataset()
         self.idata, self.diagnostics = idata, diagnostics
         self._evidence: Evidence | None = None
         values = likelihood.parameters(*self._points(1))
@@ -159,6 +168,47 @@ class Fit(Result):
             problems = self.diagnostics.problems
             self._evidence = estimate_evidence(self.model, self.idata, Options(**options), problems)
         return self._evidence
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fit to one NetCDF file, for `load` and for ArviZ.
+
+        It holds the draws, the responses, the model's options and priors, and any evidence.
+        An earlier fit of that name is replaced in one step, or not at all.
+
+        Parameters
+        ----------
+        path : path
+            Such as "fit.nc".
+
+        Warns
+        -----
+        UserWarning
+            If a file cannot hold all of the model, such as a prior that is a function.
+            The rest is saved, and `load` then needs the model.
+        """
+        recipe, lost = write_recipe(self.model, self.idata)
+        evidence = None
+        if self._evidence is not None:
+            evidence = dict(vars(self._evidence))
+            evidence["data_in_potentials"] = evidence.pop("_explained").values is None
+        record = {
+            "saved_by": f"bayes_srt {version('bayes_srt')} and PyMC {pm.__version__}",
+            "recipe": recipe,
+            "lost": lost,
+            "free": sorted(self._likelihood.names),
+            "log_prior": log_prior(self.model, self.idata),
+            "diagnostics": vars(self.diagnostics),
+            "evidence": evidence,
+        }
+        as_text = write_file(Path(path).expanduser().resolve(), self.idata, self.data, record)
+        if lost:
+            warn(
+                f"The draws and data are saved, but a file cannot hold {', nor '.join(lost)}. "
+                "Keep the code that builds the model: bayes_srt.load will need it as `model`.",
+                UserWarning,
+            )
+        if as_text:
+            warn(f"Labels and values of type {sorted(as_text)} are saved as text.", UserWarning)
 
     def _draws(self, name: str) -> Floats:
         if name in self._fixed:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache, cached_property
+from math import prod
 from threading import Lock
 from typing import Any
 
@@ -10,11 +11,14 @@ import pymc as pm
 import xarray as xr
 from numpy.typing import NDArray
 
+from bayes_srt.data import DataError
 from bayes_srt.graphs import interpret
 from bayes_srt.marginal import Mixture
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.responses import Parts, parts_of
 from bayes_srt.posterior.compiled import compile_graph
+
+MAX_PARAMETERS = 15_000
 
 type Point = Mapping[str, Any]  # values of the free variables by name
 
@@ -60,6 +64,23 @@ class Likelihood:
         """Evaluate the parameters, be they free, derived or fixed."""
         names, function = self._reported
         return dict(zip(names, function(*self.arguments(point)), strict=True))
+
+
+def check_size(likelihood: Likelihood) -> None:
+    """Refuse more item parameters than a dense Hessian has room for, before any time is spent."""
+    model, data = likelihood.model, likelihood.data
+    by_item = [model.named_vars_to_dims.get(name) or ("",) for name in likelihood.names]
+    count = sum(
+        prod(len(model.coords[dim]) for dim in dims)
+        for dims in by_item
+        if str(dims[0]).endswith("item")
+    )
+    if count > MAX_PARAMETERS:
+        raise DataError(
+            f"The model has {count:,} item parameters, for {data.n_items:,} items and "
+            f"{data.n_persons:,} persons, and the limit is {MAX_PARAMETERS:,}. Check that persons "
+            "and items are not swapped, use fewer bins, or put known items in `fixed`."
+        )
 
 
 def spread(total: int, count: int) -> NDArray[np.intp]:

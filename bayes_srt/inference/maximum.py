@@ -10,7 +10,7 @@ import pymc as pm
 from bayes_srt.data import DataError
 from bayes_srt.data.errors import name_labels
 from bayes_srt.inference.accuracy import MAX_REFINEMENTS, TOLERANCE, lattice_error
-from bayes_srt.inference.likelihood import Likelihood
+from bayes_srt.inference.likelihood import Likelihood, check_size
 from bayes_srt.inference.maximum_fit import MaximumLikelihood, Optimum
 from bayes_srt.inference.start import starting_point
 from bayes_srt.marginal import Lattice
@@ -60,6 +60,7 @@ def maximize(model: pm.Model, *, cores: int | None = None) -> MaximumLikelihood:
             f"The Potentials {[p.name for p in model.potentials]} could be prior or likelihood. "
             "Maximise a model without them, or use bayes_srt.sample."
         )
+    check_size(likelihood)
     _refuse_hopeless_items(likelihood)
     with serial_blas():
         if not model.free_RVs:

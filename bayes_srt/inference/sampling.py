@@ -12,7 +12,7 @@ from bayes_srt.arguments import Seed, check_count
 from bayes_srt.inference.accuracy import MAX_REFINEMENTS, TOLERANCE, choose_lattice
 from bayes_srt.inference.diagnostics import Diagnostics, diagnose, reversed_traits
 from bayes_srt.inference.fit import Fit
-from bayes_srt.inference.likelihood import Likelihood
+from bayes_srt.inference.likelihood import Likelihood, check_size
 from bayes_srt.inference.nuts import Plan, run_nuts
 from bayes_srt.inference.persons import check_room
 from bayes_srt.inference.start import starting_point
@@ -109,6 +109,7 @@ def draw_parameters(
     progressbar: bool,
 ) -> tuple[xr.DataTree, Diagnostics]:
     """Run NUTS until it passes its checks, with any ``given`` fields of the `Plan`."""
+    check_size(likelihood)
     density = Density(likelihood.model)
     with serial_blas():
         plan = replace(_first_plan(density, likelihood, chains, rng, cores), **given)  # type: ignore[arg-type]

@@ -64,14 +64,18 @@ def _mode(person: Person, t: Pair, z: Pair) -> tuple[Pair, tuple[float, float, f
 
 
 @helper
-def _renew(person: Person, t: Pair, anchors: Floats) -> None:
-    """Put the anchors where f has the gradients that suit a normal density best."""
+def _renew(person: Person, t: Pair, anchors: Floats, attempt: int) -> None:
+    """Put the anchors where f has the gradients that suit a normal density best.
+
+    Beside a steep wall those lie far out on the flat side, so later attempts draw them in.
+    """
+    reach = np.sqrt(2) * 0.7 ** ((attempt - 1) % 12)
     mode, (h11, h12, h22) = _mode(person, t, (anchors[0, 0], anchors[0, 1]))
     l11 = np.sqrt(h11)
     l21 = h12 / l11
     l22 = np.sqrt(h22 - l21 * l21)
     for j in range(3):
-        d1, d2 = np.sqrt(2) * np.cos(2 * np.pi * j / 3), np.sqrt(2) * np.sin(2 * np.pi * j / 3)
+        d1, d2 = reach * np.cos(2 * np.pi * j / 3), reach * np.sin(2 * np.pi * j / 3)
         tilted = (t[0] + l11 * d1, t[1] + l21 * d1 + l22 * d2)
         anchors[j, 0], anchors[j, 1] = _mode(person, tilted, mode)[0]
 
@@ -153,7 +157,7 @@ def draw_conditional(
             if attempt == _RENEWALS:
                 raise FloatingPointError("Persons cannot be drawn: a parameter is not finite.")
             if attempt > 0:
-                _renew(person, t, anchors[p])
+                _renew(person, t, anchors[p], attempt)
             _touch(person, anchors[p], planes)
             z = _try_planes(person, t, planes, rng)
             attempt += 1

@@ -1,9 +1,11 @@
 """The arguments that the factories have in common, declared and documented once."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, KeysView, ValuesView
+from copy import copy
+from dataclasses import replace
 from functools import wraps
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, cast
 
 import pandas as pd
 import pymc as pm
@@ -67,13 +69,25 @@ def factory[**P](function: Callable[P, pm.Model]) -> Callable[P, pm.Model]:
     def checked(*args: P.args, **kwargs: P.kwargs) -> pm.Model:
         if unknown := [name for name in kwargs if name not in arguments]:
             raise TypeError(f"{function.__name__} takes no {unknown}. It takes {list(arguments)}.")
-        check_data(own.bind(*args, **kwargs).arguments["data"])
-        return function(*args, **kwargs)
+        given = own.bind(*args, **kwargs).arguments
+        data = check_data(given.pop("data"))
+        options = {name: _kept(v) for name, v in (given.pop("options", {}) | given).items()}
+        model = cast(Any, function)(data, **options)
+        op = model["responses"].owner.op
+        op.blueprint = replace(op.blueprint, options=options)
+        return model
 
     described = [f"{name} : {_ARGUMENTS[name]}" for name in arguments if name in _ARGUMENTS]
     checked.__doc__ = "\n".join([inspect.getdoc(function) or "", *described, _RETURNS])
     vars(checked)["__signature__"] = own.replace(parameters=list(arguments.values()))
     return checked
+
+
+def _kept(argument: Any) -> Any:
+    """Copy an argument, so that a saved fit has it as it was at the call."""
+    return (
+        list(argument) if isinstance(argument, Iterator | KeysView | ValuesView) else copy(argument)
+    )
 
 
 def choose(variant: str, **choices: Any) -> Any:

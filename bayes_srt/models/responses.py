@@ -34,6 +34,7 @@ class Blueprint:
     known: Mapping[str, Floats] = field(default_factory=dict)  # of fixed items; NaN for the rest
     priors: Priors = field(default_factory=dict)  # the user's
     prior_width: float = 1.0  # a factor for the SDs of the default priors
+    options: Mapping[str, Any] = field(default_factory=dict)  # the factory's arguments, as given
 
     @property
     def own_traits(self) -> bool:

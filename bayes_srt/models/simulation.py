@@ -108,8 +108,6 @@ def simulate(
         None if correct is None else correct.astype(np.int8),
         rt,
         None if rt is None else limit,
-        late_correct=np.zeros(item.size, bool),
-        blanks=np.empty((0, 2), np.int32),
     )
     return data, pd.DataFrame(dict(zip(latent, true, strict=True)), persons)
 

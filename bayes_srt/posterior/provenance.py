@@ -33,7 +33,7 @@ def posterior_of(model: pm.Model, idata: xr.DataTree) -> xr.Dataset:
             raise ValueError(f"The draws lack the model's {variable.name!r}. {REMEDY}")
         draws, dims = posterior[variable.name], model.named_vars_to_dims.get(variable.name, ())
         if draws.ndim != variable.ndim + 2 or not all(
-            dim == own and pd.Index([*draws[dim].values]).equals(pd.Index([*model.coords[dim]]))
+            dim == own and _same_labels(draws[dim].values, model.coords[dim])
             for dim, own in zip(dims, draws.dims[2:], strict=False)
             if model.coords.get(dim) is not None
         ):
@@ -46,6 +46,12 @@ def posterior_of(model: pm.Model, idata: xr.DataTree) -> xr.Dataset:
     if name := other_data(model, {**groups[0], **groups[1]}):
         raise ValueError(f"The draws were fitted to other data ({name!r}). {REMEDY}")
     return posterior
+
+
+def _same_labels(first: Any, second: Any) -> bool:
+    # PyMC turns labels of mixed types into text.
+    a, b = pd.Index([*first]), pd.Index([*second])
+    return a.equals(b) or a.map(str).equals(b.map(str))
 
 
 def data_of(model: pm.Model) -> dict[str, Any]:

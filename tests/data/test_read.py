@@ -1,4 +1,5 @@
 import gzip
+import re
 import tracemalloc
 
 import numpy as np
@@ -6,7 +7,6 @@ import pandas as pd
 import pytest
 
 import bayes_srt as bs
-from tests.support import mars
 
 CLEAN = "person,item,correct,rt\nann,1,1,2.5\nann,2,0,12\nbo,1,,\nbo,10,1,19.999\ncy,2,1,20\n"
 
@@ -64,6 +64,8 @@ def test_timeouts_as_they_are_recorded(read, row):
         "Results, spring term\n\n" + CLEAN.replace("\nbo", "\n\n,,,\nbo") + "\n\n",
         CLEAN.replace("1,1,2.5", "1,TRUE,2.5").replace("2,0,12", "2,false,12"),
         CLEAN.replace(",,", ",NA,NaN"),
+        CLEAN.replace("\nbo", "\n , , , \n  \nbo"),
+        re.sub(r"(?m)^(\w+,\d+)", r"\1.0", CLEAN),
         "".join(f'"{k or ""}",{line}\n' for k, line in enumerate(CLEAN.splitlines())),
     ],
 )
@@ -93,6 +95,10 @@ def test_labels_that_all_look_like_numbers_keep_their_spelling(read):
     assert (list(data.persons), list(data.items)) == (["007", "7"], ["1.1", "1.10"])
 
 
+def test_an_accent_coded_in_two_ways_makes_one_person(read):
+    assert list(read("person,item,correct,rt\nZo\xeb,1,1,5\nZoe\u0308,2,0,5\n").persons) == ["Zoë"]
+
+
 def test_a_categorical_column_keeps_its_order():
     item = pd.Categorical(["easy", "hard"], ["unused", "hard", "easy"])
     frame = pd.DataFrame({"person": 1, "item": item, "correct": [1, 0], "rt": 2})
@@ -111,9 +117,9 @@ def test_another_encoding_is_named_not_guessed(read):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("0,12", "0,-12", r"'rt' has negative.*-12.0 in line 3 \(person 'ann', item 2\)\. Give"),
+        ("0,12", "0,-12", r"'rt' has negative.*-12.0 in line 3 \(person 'ann', item 2\)\. For"),
         ("0,12", "0,inf", "'rt' has negative or infinite.*line 3"),
-        ("0,12", "9,12", r"'correct' has scores that are not 0 or 1: 9.0 in line 3.*Code a right"),
+        ("0,12", "9,12", r"'correct' has scores that are not 0 or 1: 9.0 in line 3.*missing="),
         ("0,12", "no,12", "'correct' has scores that are not 0 or 1: 'no' in line 3"),
         ("0,12", "0,12 s", "'rt' has times that are not numbers: '12 s' in line 3"),
         ("0,12", "0,", "'rt' has no time.*line 3.*blank='timeout'"),
@@ -123,7 +129,7 @@ def test_another_encoding_is_named_not_guessed(read):
         ("1,2.5", "1,2,5,5", "Line 2 .* more values than the header"),
         ("1,2.5", "1,2,5", "Line 2 .* more values than the header"),
         ("ann,2", ",2", "'person' has rows without a label: blank in line 3"),
-        ("ann,2", "ann,1", "more than once.*line 2.*line 3.*Keep one row"),
+        ("ann,2", "ann,1", "more than once.*line 2.*line 3.*repeated='first'"),
         ("ann,2", "ann,2.0", "'item' has labels that are one number.*'2.0', '2'"),
         (",rt", ",time", "no column 'rt'.*'time'.*rt="),
         (",rt", ",rt,rt", "2 columns are called 'rt'"),
@@ -155,7 +161,7 @@ def test_bad_options(read, options, message):
 
 
 def test_a_point_that_may_separate_thousands_is_not_guessed(read):
-    with pytest.raises(bs.DataError, match=r"'2\.500' in line 2 may separate thousands"):
+    with pytest.raises(bs.DataError, match=r"may separate thousands.*'2\.500' in line 2"):
         read("person;item;correct;rt\na;1;1;2.500\na;2;1;950\n", deadline=20_000)
 
 
@@ -180,12 +186,6 @@ def test_memory_follows_the_responses():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20e6
-
-
-def test_mars_has_its_published_counts():
-    data = mars()
-    assert (data.n_persons, data.n_items, data.n_timeouts) == (1584, 64, 477)
-    assert set(data.responses_per_person) == {16}
 
 
 @pytest.mark.parametrize(("absent", "present"), [("correct", "rt"), ("rt", "correct")])

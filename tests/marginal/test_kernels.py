@@ -6,11 +6,12 @@ import pytensor
 import pytensor.tensor as pt
 import pytest
 from scipy.integrate import quad
-from scipy.special import exprel, log_ndtr, logsumexp
-from scipy.stats import norm
+from scipy.special import expit, exprel, log_ndtr, logsumexp
+from scipy.stats import kstest, norm
 
 from bayes_srt.graphs import interpret
 from bayes_srt.marginal import Lattice, LatticeSum, PersonSums, simd
+from bayes_srt.marginal.conditional import draw_conditional
 from bayes_srt.marginal.curves import CATEGORICAL, CENSORED, TRUNCATED, curve
 from bayes_srt.marginal.form import log_g
 from bayes_srt.marginal.ops import log_integral
@@ -176,3 +177,21 @@ def test_parameters_that_are_not_finite_have_no_likelihood(field, bad):
     problem = random_problem(2)
     getattr(problem, field).flat[3] = bad
     assert (run(problem)[0] == -np.inf).all()
+
+
+@pytest.mark.parametrize("slope", [10, 30, 100])
+def test_draws_beside_a_steep_wall(slope):
+    """Four right answers to items so steep that the posterior is nearly a half normal."""
+    n, terms = 4000, np.array([[[0.0, 0.0], [0.0, slope]]])
+    problem = Problem(
+        np.full((n, 1), 4.0 * slope),
+        np.zeros((n, 1, 1)),
+        terms,
+        np.int32([CATEGORICAL]),
+        np.zeros((n, 4), np.int32),
+        np.arange(n, dtype=np.int32),
+    )
+    z = draw_conditional(*problem, np.zeros((n, 3, 2)), np.random.default_rng(0))[:, 0]
+    grid = np.linspace(-1, 8, 90_001)
+    cdf = np.cumsum(norm.pdf(grid) * expit(slope * grid) ** 4)
+    assert kstest(z, lambda x: np.interp(x, grid, cdf / cdf[-1])).pvalue > 0.001

@@ -1,0 +1,1 @@
+"""The file of a saved fit: NetCDF and JSON, and never code."""
