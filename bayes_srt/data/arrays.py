@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -77,7 +78,10 @@ def match_axis(scores: pd.Index, times: pd.Index, axis: str, role: str) -> Any:
         if common.all() and wanted.is_unique:
             return offered.get_indexer(wanted)
         if axis == "columns" and not common.any():
-            # RT1 goes with Y1 by position, unless the numbers show another order.
+            own, other = _cores(wanted), _cores(offered)
+            if own.is_unique and own.sort_values().equals(other.sort_values()):
+                return other.get_indexer(own)
+            # Names with nothing in common go by position, unless their numbers show another order.
             ours, theirs = ([re.findall(r"\d+", s) for s in names] for names in (wanted, offered))
             if ours == theirs or sorted(ours) != sorted(theirs):
                 return slice(None)
@@ -87,6 +91,14 @@ def match_axis(scores: pd.Index, times: pd.Index, axis: str, role: str) -> Any:
         f"`correct` and `{role}` differ in their {axis}: {named}. "
         "Give both the same labels, once each. Arrays in ResponseData.from_arrays go by position."
     )
+
+
+def _cores(names: pd.Index) -> pd.Index:
+    """Strip what all names begin and end with, so that Y1 finds RT1, and add finds add_rt."""
+    for _ in "start", "end":
+        shared = len(commonprefix(list(names)))  # noqa: RUF071, as these are no paths
+        names = names.map(lambda name, shared=shared: name[shared:][::-1])
+    return names
 
 
 def _axis_labels(values: Any, count: int, kind: str) -> pd.Index:

@@ -50,6 +50,18 @@ class TimeBins:
         return np.repeat([0, 1], [self.count + self.late, self.count])
 
     @property
+    def bin_names(self) -> list[str]:
+        """Words for the bins before the deadline."""
+        words = {2: ["fast", "slow"], 3: ["fast", "middle", "slow"]}
+        return words.get(self.count, [f"bin {b}" for b in range(self.count)])
+
+    @property
+    def score_names(self) -> list[str]:
+        """Words for the scores."""
+        wrong, right = ([f"{name} {x}" for name in self.bin_names] for x in ("wrong", "right"))
+        return wrong + ["timeout"] * self.late + right[::-1]
+
+    @property
     def time_left(self) -> NDArray[np.float64]:
         """The share of time left in the middle of each score's bin."""
         return 1 - self.share(np.arange(self.n_scores), 0.5)

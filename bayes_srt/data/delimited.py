@@ -3,6 +3,7 @@
 import csv
 import lzma
 import mmap
+import re
 import zlib
 from pathlib import Path
 from typing import NamedTuple
@@ -145,7 +146,7 @@ def _read_regular(
 
 
 def _read_irregular(path: Path, dialect: Dialect, encoding: str) -> pd.DataFrame:
-    return pd.read_csv(
+    frame = pd.read_csv(
         path,
         sep=dialect.separator,
         skiprows=dialect.skipped,
@@ -155,3 +156,9 @@ def _read_irregular(path: Path, dialect: Dialect, encoding: str) -> pd.DataFrame
         encoding=encoding,
         **_AS_TYPED,
     )
+    full_line = rf"\n(?:[^\n]*{re.escape(dialect.separator)}){{{len(dialect.header) - 1}}}"
+    for _, cells in frame.items():
+        if (swallowed := cells.str.contains(full_line).to_numpy()).any():
+            line = dialect.skipped + 1 + swallowed.argmax()
+            raise csv.Error(f"a quote that opens in line {line} takes in the lines below it")
+    return frame

@@ -10,14 +10,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import rdata
-import xarray as xr
 
 from bayes_srt.data.column import DECLARED_MISSING
 from bayes_srt.data.delimited import read_delimited
 from bayes_srt.data.errors import DataError, name_labels
 from bayes_srt.data.header import TITLE_LINES, Wanted, find_header, header_key
-from bayes_srt.data.table import Table
+from bayes_srt.data.r_files import read_r
+from bayes_srt.data.table import Table, numbered
 
 MAX_BYTES = 8 * 10**9
 
@@ -40,7 +39,11 @@ def open_table(source: Source, wanted: Wanted, name: str | None, encoding: str) 
             f"{path.name} has {size / 1e9:.1f} GB, and the limit is {MAX_BYTES / 1e9:.0f}. "
             "Save the columns that you need as Parquet, or take a sample of the persons."
         )
-    if (suffix := path.suffix.lower()) not in _READERS:
+    if (suffix := path.suffix.lower()) in (".dta", ".sas7bdat", ".json", ".feather", ".mat"):
+        raise DataError(
+            f"{suffix} files are not read. Open it with pandas, and pass the DataFrame."
+        )
+    if suffix not in _READERS:
         frame, separator = read_delimited(path, wanted, encoding)
         return Table(frame, from_text=True, row_word="line", decimal_comma=separator == ";")
     try:
@@ -104,7 +107,7 @@ def _excel(path: Path, wanted: Wanted, _: str) -> Tables:
 
 
 def _parquet(path: Path, *_: Any) -> Tables:
-    return {path.stem: Table(_numbered(pd.read_parquet(path)))}
+    return {path.stem: Table(numbered(pd.read_parquet(path)))}
 
 
 def _spss(path: Path, *_: Any) -> Tables:
@@ -114,44 +117,12 @@ def _spss(path: Path, *_: Any) -> Tables:
         frame[name] = frame[name].mask(
             coded, DECLARED_MISSING if frame[name].dtype.kind == "f" else np.nan
         )
-    return {path.stem: Table(_numbered(frame), value_labels=about.variable_value_labels)}
-
-
-def _r(path: Path, _: Wanted, encoding: str) -> Tables:
-    # bit64 keeps long identifiers in the bits of doubles.
-    classes = {**rdata.conversion.DEFAULT_CLASS_MAP, "integer64": _integer64}
-    read = rdata.read_rds if path.suffix.lower() == ".rds" else rdata.read_rda
-    return _r_tables(path.stem, read(path, default_encoding=encoding, constructor_dict=classes))
-
-
-def _integer64(values: Any, _: Any) -> Any:
-    whole = np.asarray(values, float).view(np.int64)
-    return pd.arrays.IntegerArray(whole, whole == np.iinfo(np.int64).min)
-
-
-def _r_tables(name: Hashable, value: Any) -> Tables:
-    """Collect the data frames and matrices in an R object or list."""
-    if isinstance(value, dict):
-        return {k: t for key, v in value.items() for k, t in _r_tables(str(key), v).items()}
-    if isinstance(value, xr.DataArray) and value.ndim == 2:
-        value = value.to_pandas().rename_axis(index=None, columns=None)
-    elif isinstance(value, np.ndarray) and value.ndim == 2:
-        value = pd.DataFrame(value)
-    if not isinstance(value, pd.DataFrame):
-        return {}
-    return {name: Table(_numbered(_numbered(value), axis=1))}
-
-
-def _numbered(frame: pd.DataFrame, axis: int = 0) -> pd.DataFrame:
-    """Count a file's unnamed rows or columns from 1."""
-    labels = frame.axes[axis]
-    unnamed = isinstance(labels, pd.RangeIndex) and labels.name is None and labels.start == 0
-    return frame.set_axis(labels + 1, axis=axis) if unnamed else frame
+    return {path.stem: Table(numbered(frame), value_labels=about.variable_value_labels)}
 
 
 _READERS: dict[str, Callable[[Path, Wanted, str], Tables]] = {
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], _excel),
     **dict.fromkeys([".parquet", ".pq"], _parquet),
     **dict.fromkeys([".sav", ".zsav"], _spss),
-    **dict.fromkeys([".rds", ".rda", ".rdata"], _r),
+    **dict.fromkeys([".rds", ".rda", ".rdata"], read_r),
 }

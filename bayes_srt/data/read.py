@@ -1,6 +1,6 @@
 """Files and frames, long or wide, to `ResponseData`."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -96,6 +96,9 @@ def read_responses(
     >>> read_responses(wide, correct="Y{item}", rt="RT{item}", missing=codes).rt.tolist()
     [9.0, 4.5, 7.0]
     """
+    if isinstance(missing, Mapping):  # a column's own name serves as well as its role
+        roles = {"resp": "correct", correct: "correct", rt: "rt"}
+        missing = {roles.get(name, name): codes for name, codes in missing.items()}
     rules = Rules(deadline, blank, missing, unit, zero, incomplete, repeated)
     attributes: list[Any] = (
         list(covariates) if pd.api.types.is_list_like(covariates) else [covariates]

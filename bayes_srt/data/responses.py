@@ -15,6 +15,7 @@ from bayes_srt.data.labels import positions_of
 from bayes_srt.data.rows import clean_rows
 from bayes_srt.data.rules import Blank, Deadline, Incomplete, Missing, Rules, Zero
 from bayes_srt.data.units import Unit
+from bayes_srt.display import as_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -291,7 +292,7 @@ class ResponseData:
 
     def _repr_html_(self) -> str:
         source = self._source and f"<p>{escape(self._source)}</p>"
-        return self._display().to_frame("ResponseData").to_html() + source
+        return as_text(self._display().to_frame("ResponseData").to_html() + source)
 
 
 def check_data(data: Any) -> ResponseData:

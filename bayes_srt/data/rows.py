@@ -58,6 +58,12 @@ class Rows:
 def clean_rows(rows: Rows, rules: Rules) -> dict[str, Any]:
     """Apply the rules, and return the fields of a `ResponseData`."""
     check_items(rows.items)
+    for labels in rows.persons, rows.items:
+        if labels.dtype == object and any(isinstance(label, tuple) for label in labels):
+            raise DataError(
+                f"Labels of several parts ({name_labels(labels)}) cannot name a model's "
+                "dimension. Join each into one text, as with index.map(str)."
+            )
     limit, notes = deadline_by_item(rules.deadline, rows.items), {}
     if (surplus := _surplus(rows, rules)) is not None:
         notes["repeated responses, left out"] = rows.pairs(surplus)

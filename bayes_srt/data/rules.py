@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bayes_srt.data.column import Column
 from bayes_srt.data.errors import DataError, name_labels, quote
 from bayes_srt.data.labels import locate
-from bayes_srt.data.units import Unit, check_deadline, in_seconds, refuse_codes
+from bayes_srt.data.units import Unit, as_recorded, check_deadline, in_seconds, refuse_codes
 
 type Deadline = float | Mapping[Any, float] | pd.Series | None
 type Missing = Mapping[Hashable, Any] | None
@@ -184,9 +184,11 @@ def _times(
         "negative or infinite times",
         f"For logarithms, pass unit='log'. {codes}",
     )
-    if "rt" not in (rules.missing or {}):
-        in_file = deadline if deadline is None or rules.unit != "ms" else deadline * 1000
-        refuse_codes(rt, given, in_file)
+    recorded = None if deadline is None else as_recorded(deadline, rt, given, rules.unit)
+    if rules.codes("rt") or "rt" not in (rules.missing or {}):
+        refuse_codes(rt, given, recorded)
     if deadline is not None:
+        if np.any(recorded != deadline):
+            t = np.where(given == recorded, deadline, t)
         check_deadline(rt, t, deadline, rules.unit)
     return t, has_time, coded

@@ -64,3 +64,10 @@ class Table:
     def keep(self, rows: NDArray[np.bool_]) -> Self:
         """Keep some rows."""
         return self if rows.all() else replace(self, frame=self.frame[rows])
+
+
+def numbered(frame: pd.DataFrame, axis: int = 0) -> pd.DataFrame:
+    """Count a file's unnamed rows or columns from 1."""
+    labels = frame.axes[axis]
+    unnamed = isinstance(labels, pd.RangeIndex) and labels.name is None and labels.start == 0
+    return frame.set_axis(labels + 1, axis=axis) if unnamed else frame

@@ -29,6 +29,8 @@ def wide_rows(
 ) -> tuple[Rows, list[Owners]]:
     """Take the cells of any chosen items, given each role's table and its name or pattern."""
     distinct = dict.fromkeys(tables.values())
+    if len(distinct) > 1:
+        _check_pair(tables["correct"], tables["rt"], names["person"])
     owners = {table: _owners(table, names["person"], rules) for table in distinct}
     patterns = {
         role: str(names[role]) if is_pattern(names[role]) else PLACEHOLDER for role in tables
@@ -54,6 +56,26 @@ def wide_rows(
             rows.columns[role], name=name, decimal_comma=table.decimal_comma
         )
     return rows, aligned
+
+
+def _check_pair(scores: Table, times: Table, person: Hashable) -> None:
+    """Stop at two long tables, or at labels that would be passed over in matching the rows."""
+    if all(table.find("item", "item") is not None for table in (scores, times)):
+        raise DataError(
+            "A pair is read as scores and times, with a row per person. These have a column "
+            "'item', so join them into one DataFrame first."
+        )
+    if person != "person" or scores.find("person", person) is not None:
+        return
+    for name, column in scores.frame.items():
+        if is_unnamed(name) or (k := times.find("", name)) is None:
+            continue
+        own, other = (c.dropna().map(spelling) for c in (column, times.frame.iloc[:, k]))
+        if len(own) > 1 and own.is_unique and sorted(own) == sorted(other):
+            raise DataError(
+                f"Both tables have a column {quote(name)} that seems to label the persons. Pass "
+                f"person={quote(name)}, so that their rows are matched by it."
+            )
 
 
 def _owners(table: Table, name: Hashable, rules: Rules) -> Owners:
@@ -119,8 +141,8 @@ def _paired(
         cased = {label.casefold(): label for label in first}
         found[role] = {k if k in first else cased.get(k.casefold(), k): v for k, v in own.items()}
     if {*patterns.values()} == {PLACEHOLDER} and others and not first.keys() & found["rt"].keys():
-        match_axis(pd.Index(list(first)), pd.Index(list(others[0])), "columns", "rt")
-        found["rt"] = dict(zip(first, others[0].values(), strict=True))
+        at = match_axis(pd.Index(list(first)), pd.Index(list(others[0])), "columns", "rt")
+        found["rt"] = dict(zip(first, np.array(list(others[0].values()))[at], strict=True))
     labels = [label for label in first if all(label in own for own in found.values())]
     if labels and chosen is not None:
         return [labels[k] for k in np.unique(locate(pd.Index(labels), chosen, "item"))]

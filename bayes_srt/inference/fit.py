@@ -195,7 +195,7 @@ class Fit(Result):
             "saved_by": f"bayes_srt {version('bayes_srt')} and PyMC {pm.__version__}",
             "recipe": recipe,
             "lost": lost,
-            "free": sorted(self._likelihood.names),
+            "variables": sorted(self.model.named_vars),
             "log_prior": log_prior(self.model, self.idata),
             "diagnostics": vars(self.diagnostics),
             "evidence": evidence,

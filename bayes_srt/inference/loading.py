@@ -54,8 +54,8 @@ def load(
     posterior_of(model, idata)
     if given and not _sorted(likelihood.data).equals(_sorted(data)):
         raise ValueError(f"The model has other data than the fit in {path.name}. {REMEDY}")
-    free = sorted(likelihood.names) == record["free"]
-    if not (free and same_prior(model, idata, record["log_prior"])):
+    whole = not given or sorted(likelihood.model.named_vars) == record["variables"]
+    if not (whole and same_prior(model, idata, record["log_prior"])):
         raise ValueError(
             f"The model has other variables or priors than the fit in {path.name}. "
             + ("Build it as it was then." if given else f"Load it with {record['saved_by']}.")

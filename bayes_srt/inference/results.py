@@ -331,12 +331,5 @@ class Result(Described):
         title = f"{type(self).__name__} of {self._family.title}, {size}"
         return [title, *self._status(), *self._item_notes(), f"Reliability: {reliability}."]
 
-    def __repr__(self) -> str:
-        table = self.summary().rename_axis(None)
-        shown = [] if table.empty else [table.to_string(float_format="{:.3f}".format)]
-        return "\n".join([super().__repr__(), *shown])
-
-    def _repr_html_(self) -> str:
-        table = self.summary().rename_axis(None)
-        shown = "" if table.empty else table.to_html(float_format="{:.3f}".format)
-        return super()._repr_html_() + shown
+    def _table(self) -> pd.DataFrame:
+        return self.summary()

@@ -1,11 +1,8 @@
 """Writing a tree of draws, with data and a record, to one file in one step; and reading it."""
 
 import json
-import os
-import shutil
 from numbers import Real
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import h5py
@@ -14,6 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from bayes_srt.data import DataError, ResponseData
+from bayes_srt.storage.atomic import check_target, replacing
 from bayes_srt.storage.values import Encoder, decode
 
 FORMAT = 1
@@ -25,10 +23,11 @@ def write_file(
     path: Path, idata: xr.DataTree, data: ResponseData, record: dict[str, Any]
 ) -> set[str]:
     """Write the file, and name the types of any values that became text."""
-    _check_target(path)
+    check_target(path, "saved fit", path.suffix == ".nc" or (path.is_file() and h5py.is_hdf5(path)))
     groups, exact = {}, {}
     for node in idata.subtree:
-        groups[node.path], exact[node.path] = _writable(node.to_dataset(inherit=False))
+        if node.name != _GROUP:  # draws that ArviZ read from a saved fit have an old one
+            groups[node.path], exact[node.path] = _writable(node.to_dataset(inherit=False))
     groups["/"].attrs["bayes_srt_format"] = FORMAT
 
     fields, encode = dict(vars(data)), Encoder()
@@ -46,24 +45,9 @@ def write_file(
         }
         for group, own in groups.items()
     }
-    with TemporaryDirectory(dir=path.parent, prefix=".saving") as folder:
-        draft = Path(folder) / path.name
+    with replacing(path) as draft:
         xr.DataTree.from_dict(groups).to_netcdf(draft, engine="h5netcdf", encoding=encoding)
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
     return encode.as_text
-
-
-def _check_target(path: Path) -> None:
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"There is no folder {path.parent}. Create it first.")
-    if path.is_dir():
-        raise IsADirectoryError(f"{path} is a folder. Name a file in it, such as fit.nc.")
-    if path.exists() and path.stat().st_size and path.suffix != ".nc" and not h5py.is_hdf5(path):
-        raise FileExistsError(f"{path} is no saved fit, and would be lost. Choose another name.")
 
 
 def _writable(group: xr.Dataset) -> tuple[xr.Dataset, dict[str, Any]]:
@@ -87,9 +71,10 @@ def _writable(group: xr.Dataset) -> tuple[xr.Dataset, dict[str, Any]]:
 
 def read_file(path: Path) -> tuple[xr.DataTree, ResponseData, dict[str, Any]]:
     """Undo `write_file`. The file is closed afterwards."""
-    path.open("rb").close()  # for Python's own words on a missing file
+    # Given a path, xarray may answer from an earlier file of that name that is still open.
+    file = path.open("rb")
     try:
-        with xr.open_datatree(path, engine="h5netcdf") as stored:
+        with file, xr.open_datatree(file, engine="h5netcdf") as stored:
             _check_format(path, stored.attrs.get("bayes_srt_format"))
             groups = {node.path: node.to_dataset(inherit=False).load() for node in stored.subtree}
         own = groups.pop(f"/{_GROUP}")

@@ -19,8 +19,9 @@ from bayes_srt.storage.values import Encoder, decode
 
 
 def log_prior(model: pm.Model, idata: xr.DataTree) -> float:
-    """Evaluate the prior at the first draw. It tells one prior from another."""
+    """Evaluate the prior, and any Potentials, at the first draw. That tells priors apart."""
     terms = [pm.logp(variable, variable, warn_rvs=False).sum() for variable in model.free_RVs]
+    terms += [potential.sum() for potential in model.potentials]
     first = [
         np.asarray(idata["posterior"][v.name].to_numpy()[0, 0], v.dtype) for v in model.free_RVs
     ]

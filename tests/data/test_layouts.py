@@ -1,6 +1,7 @@
 """Wide tables, pairs of tables, and the formats that they come in."""
 
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -105,11 +106,26 @@ def test_a_pair_of_tables_is_matched_by_label(write):
         bs.read_responses((scores, write("id,1,2,10\n007,1,1,\nbo,1,,1\n")), covariates="age")
 
 
-def test_a_pair_with_other_column_names_goes_by_position_unless_their_numbers_object():
-    scores, times = pd.DataFrame({"Y1": [1], "Y2": [0]}), pd.DataFrame({"T1": [3], "T2": [4]})
-    assert rows(bs.read_responses((scores, times))) == [[0, "Y1", 1, 3], [0, "Y2", 0, 4]]
-    with pytest.raises(bs.DataError, match="differ in their columns"):
-        bs.read_responses((scores, times[["T2", "T1"]]))
+@pytest.mark.parametrize(
+    ("scores", "times", "expected"),
+    [
+        (["Y1", "Y2"], ["RT2", "RT1"], [4, 3]),
+        (["add", "sub"], ["sub_rt", "add_rt"], [4, 3]),
+        (["a", "b"], ["first", "second"], [3, 4]),
+    ],
+)
+def test_a_pair_with_other_column_names(scores, times, expected):
+    pair = pd.DataFrame([[1, 0]], columns=scores), pd.DataFrame([[3, 4]], columns=times)
+    assert bs.read_responses(pair).rt.tolist() == expected
+    assert bs.ResponseData.from_arrays(*pair).rt.tolist() == expected
+
+
+def test_a_pair_is_not_matched_by_row_past_its_labels():
+    scores = pd.DataFrame({"subject": [1, 2], "Y1": [1, 0]})
+    times = pd.DataFrame({"subject": [2, 1], "RT1": [9, 2]})
+    with pytest.raises(bs.DataError, match="Pass person='subject'"):
+        bs.read_responses((scores, times), **PATTERNS)
+    assert bs.read_responses((scores, times), person="subject").rt.tolist() == [2, 9]
 
 
 def test_covariates_come_typed_and_follow_a_selection(write):
@@ -214,6 +230,15 @@ def test_spss_files_bring_their_missing_codes_and_value_labels(tmp_path):
     assert list(data.covariates["sex"]) == ["f", "m"]
 
 
+def test_what_r_says_about_its_columns():
+    """classes.rds is from R 4.5, by the code in classes.R."""
+    path = Path(__file__).with_name("classes.rds")
+    data = bs.read_responses(path, correct="Y.{item}", rt="RT{item}", covariates="group")
+    assert rows(data) == [[1, 1, 1, 30], [1, 2, 0, 4], [2, 1, 0, 90]]
+    assert data.summary()["missing codes among the times"] == 1
+    assert list(data.covariates["group"]) == ["b", "a"]
+
+
 def test_r_matrices_count_from_one(tmp_path):
     path = tmp_path / "both.rds"
     rdata.write_rds(path, {"Y": np.array([[1.0, 0]]), "RT": np.array([[3.0, 4]])})
@@ -234,6 +259,8 @@ def test_an_unclosed_quote_swallows_no_lines(write):
     text = 'person,item,correct,rt,note\na,1,1,2,"so\nb,1,1,2,\nc,1,1,2,\n'
     with pytest.raises(bs.DataError, match="cannot be read as a table"):
         bs.read_responses(write(text))
+    with pytest.raises(bs.DataError, match="opens in line 2 takes in the lines below"):
+        bs.read_responses(write(text.replace("c,1,1,2,", 'c,1,1,2,5 inch"')))
     assert bs.read_responses(write(text.replace('"so', '"so\nlong"'))).n_responses == 3
 
 

@@ -59,7 +59,7 @@ def test_frames_with_other_labels_are_never_paired_wrongly():
     with pytest.raises(bs.DataError, match="differ in their index"):
         from_arrays(correct, rt.set_axis(list("abc")))
     with pytest.raises(bs.DataError, match="differ in their columns"):
-        from_arrays(correct, rt.iloc[:, ::-1])
+        from_arrays(correct, rt.set_axis(["b2", "a1", "c0"], axis=1))
 
 
 @pytest.mark.parametrize(

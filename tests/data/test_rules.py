@@ -71,9 +71,12 @@ def test_each_rule_is_counted_until_its_person_is_left_out(response, options, ke
         ([(0, 10000)], {"deadline": 30}, r"look like a code.*'rt': \[10000\]"),
         ([(0, 998), (0, 999)], {}, r"look like a code.*'rt': \[998, 999\]"),
         ([(0, 600), *[(0, 999)] * 9], {}, "look like a code"),
+        ([(0, 1204.3), *[(0, 888)] * 3], {"deadline": 30}, r"'rt': \[888\]"),
+        ([(0, 999), (0, 9999)], {"missing": {"rt": 9999}}, r"'rt': \[999\]"),
         ([(0, 8412)], {"deadline": 30}, "over 50 times the deadline"),
         ([], {"deadline": 0.03}, "unit='ms'"),
-        ([], {"deadline": 30, "unit": "ms"}, "Check unit='ms'.*in seconds"),
+        ([], {"unit": "ms"}, "under 50 ms.*Check unit='ms'"),
+        ([], {"deadline": 30_000, "unit": "s"}, "Check unit='s'.*in seconds"),
         ([], {"rt": "log_RT"}, "may hold logarithms.*unit='log'"),
         ([(1, 2500)], {"unit": "log"}, "too large for log times"),
         ([(1, "1,250")], {}, "may separate thousands"),
@@ -109,6 +112,19 @@ def test_one_of_repeated_responses_is_kept(options, kept):
     data = bs.read_responses(frame.assign(when=[9, 1, 5, 7]), **options)
     assert data.rt.tolist() == [kept, 5]
     assert data.summary()["repeated responses, left out"] == 2
+
+
+@pytest.mark.parametrize("decimals", [2, 3, 4, 6, 15])
+def test_rounding_loses_no_timeouts(decimals):
+    times = np.array([[3.21, 7.1, 7.0, 1.37]])
+    logs = bs.ResponseData.from_arrays(rt=np.log(times).round(decimals), unit="log", deadline=7.1)
+    single = bs.ResponseData.from_arrays(rt=times.astype("float32"), deadline=7.1)
+    assert logs.timeout.tolist() == single.timeout.tolist() == [False, True, False, False]
+
+
+def test_a_mistyped_deadline_of_one_item():
+    with pytest.raises(bs.DataError, match="most times of some items past their deadline"):
+        bs.ResponseData.from_arrays(rt=np.full((12, 3), 8.5), deadline={0: 20, 1: 2, 2: 20})
 
 
 def test_the_data_does_not_follow_later_changes_to_its_source():

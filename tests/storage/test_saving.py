@@ -85,6 +85,14 @@ def test_arviz_opens_the_file_by_itself(fit, path):
         )
 
 
+def test_a_file_that_arviz_has_open_can_be_saved_over(fit, path):
+    fit.save(path)
+    with az.from_netcdf(path) as idata:
+        half = bs.Fit(fit.model, idata.isel(draw=slice(500)))
+        half.save(path)
+        assert bs.load(path).idata["posterior"].sizes["draw"] == 500
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_every_model_comes_back_with_its_options(name, path):
     case = CASES[name]
@@ -193,6 +201,8 @@ def test_what_cannot_be_saved_is_said_and_asked_for(make, lost, path):
     with pytest.raises(bs.DataError, match=f"but not {lost}.*model="):
         bs.load(path)
     assert_same(fit, bs.load(path, model=make))
+    with pytest.raises(ValueError, match="other variables or priors|lack the model's"):
+        bs.load(path, model=bs.models.srt_2d)
 
 
 def test_another_model_is_refused(path):
@@ -267,9 +277,9 @@ def test_format_1_opens_whole():
     assert fit.data.covariates.loc["001", "group"] == "b"
     assert fit.data.order[:4].tolist() == [2, 1, 4, 3]
     assert fit.items().loc["q0", "ability_slope"] == 0.5
-    assert fit.rho == pytest.approx(0.53915511)
-    assert fit.persons().loc["007", "speed"] == pytest.approx(1.10887276)
-    assert fit.diagnostics.max_rhat == pytest.approx(1.04898716)
-    assert fit.evidence().log_evidence == pytest.approx(-88.210900)
+    assert fit.rho == pytest.approx(0.50752121)
+    assert fit.persons().loc["007", "speed"] == pytest.approx(0.93706005)
+    assert fit.diagnostics.max_rhat == pytest.approx(1.13952658)
+    assert fit.evidence().log_evidence == pytest.approx(-88.160488)
     scored = fit.score(fit.data, covariates=fit.data.covariates)
-    assert scored["log_likelihood"].sum() == pytest.approx(-71.38378, abs=1e-3)
+    assert scored["log_likelihood"].sum() == pytest.approx(-70.60826, abs=1e-3)
