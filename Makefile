@@ -7,7 +7,7 @@ BIN := .venv/bin
 install: .venv/installed
 
 demo: install
-	$(BIN)/python examples/demo.py
+	$(BIN)/bayes-srt demo
 
 test: install
 	$(BIN)/pytest

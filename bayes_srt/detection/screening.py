@@ -134,6 +134,9 @@ class Screen(Described):
         return leak_evidence(contrast, Prior(**usual), self.prevalence, self.mean_shift)
 
     def _lines(self) -> list[str]:
+        return [*self._findings(), *self.fit._status(), *self.fit._item_notes()]
+
+    def _findings(self) -> list[str]:
         data, family, judged = self.fit.data, self.fit._family, self._contrast.judged
         n_suspect = self._contrast.suspect_items.sum()
         low, high = self.fit._quantiles("prevalence", [0.025, 0.975])
@@ -153,7 +156,7 @@ class Screen(Described):
         lines += self._cautions()
         if not judged.all():
             lines.append(f"No verdict: {np.sum(~judged):,}; persons() gives the reasons.")
-        return [*lines, *self.fit._status(), *self.fit._item_notes()]
+        return lines
 
     def _cautions(self) -> list[str]:
         """Say what the count of flags would hide."""

@@ -1,8 +1,11 @@
 """Sampling a model: plan a run from the posterior's mode, and repeat it if it falls short."""
 
+import json
 import logging
+import secrets
 from dataclasses import replace
 from functools import partial
+from numbers import Integral
 
 import numpy as np
 import pymc as pm
@@ -65,7 +68,7 @@ def sample(
         By default 0.65, or 0.8 where the tuning is longer, or 0.92 for a group that may be empty.
         Higher values take smaller steps.
     random_seed : int or numpy.random.Generator, optional
-        The same seed gives the same draws.
+        The same seed gives the same draws. Without one, one is made up, and kept for the report.
     progressbar : bool
 
     Returns
@@ -85,9 +88,10 @@ def sample(
     if target_accept is not None:
         if not 0 < target_accept < 1:
             raise ValueError(f"`target_accept` must lie between 0 and 1; got {target_accept!r}.")
-        given["target_accept"] = target_accept
+        given["target_accept"] = float(target_accept)
     chains, cores = check_count("chains", chains), count_cores(cores)
-    rng = np.random.default_rng(random_seed)
+    seed = secrets.randbits(32) if random_seed is None else random_seed  # so that it can be told
+    rng = np.random.default_rng(seed)
     likelihood = Likelihood(model)
     if not model.free_RVs:
         raise ValueError(
@@ -96,6 +100,8 @@ def sample(
         )
     check_room(likelihood, chains * (draws or _DRAWS))
     idata, diagnostics = draw_parameters(likelihood, given, chains, rng, cores, progressbar)
+    known = {"random_seed": int(seed)} if isinstance(seed, Integral) else {}
+    idata["posterior"].attrs["sample_arguments"] = json.dumps(given | {"chains": chains} | known)
     with serial_blas():
         return Fit._checked(likelihood, idata, diagnostics, rng, cores)
 

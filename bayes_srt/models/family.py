@@ -142,6 +142,13 @@ class Family(ABC):
     def draw(self, values: Values, traits: TensorVariable, rng: Any) -> tuple[Any, TensorVariable]:
         """Draw a response for every slot, given traits (person, trait); return the next rng too."""
 
+    @abstractmethod
+    def outcomes(self, items: Mapping[str, Any], traits: Floats) -> tuple[NDArray[Any], Floats]:
+        """List responses (case, node, ...) and weights (case, node) for a sum over all outcomes.
+
+        A case has a row of ``traits``, and an element in each item parameter and any "deadline".
+        """
+
     def check(self, data: ResponseData, known: Mapping[str, Floats]) -> None:  # noqa: B027
         """Object to data that cannot be fitted, given the values of any fixed items."""
 

@@ -76,6 +76,11 @@ class Categorical(Family):
         cumulative = self._probabilities(values, traits).cumsum(axis=0)
         return rng, (cumulative[:-1] < u).sum(axis=0).astype("int8")
 
+    def outcomes(self, items: Mapping[str, Any], traits: Floats) -> tuple[NDArray[Any], Floats]:
+        """List the scores."""
+        scores = np.tile(np.arange(self.n_scores, dtype=np.int8), (len(traits), 1))
+        return scores, np.ones(scores.shape)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Binned(Categorical):

@@ -1,5 +1,6 @@
 """The signed residual time models for continuous time, without and with speed."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Literal, Unpack
@@ -18,6 +19,7 @@ from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.build import build_model
 from bayes_srt.models.factory import Options, choose, factory
 from bayes_srt.models.family import Family, Linear, Outcome, Values, entries
+from bayes_srt.models.nodes import legendre, with_both_scores
 from bayes_srt.models.parameters import Parameter, common_slope, from_data, location, slope
 
 SIGN = np.array([-1.0, 1.0])  # 2x - 1
@@ -67,6 +69,11 @@ class ContinuousSRT(Family):
         from_mode = -pt.log1p(u[1] * pt.expm1(-size)) / size
         t = values["deadline"][values["item"]] * pt.where(rate > 0, from_mode, 1 - from_mode)
         return rng, pt.stack([x.astype("float64"), t], axis=-1)
+
+    def outcomes(self, items: Mapping[str, Any], traits: Floats) -> tuple[NDArray[Any], Floats]:
+        """Cover the time up to the deadline, most densely at its ends."""
+        t, weight = legendre(0, items["deadline"])
+        return with_both_scores(t), np.tile(weight, 2)
 
     def spiked_items(self, data: ResponseData) -> NDArray[np.bool_]:
         """Find items with all times at 0, or at the deadline if speed can put the mode there."""

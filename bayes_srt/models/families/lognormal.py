@@ -22,6 +22,7 @@ from bayes_srt.models.build import build_model
 from bayes_srt.models.factory import Options, factory
 from bayes_srt.models.families.two_pl import TWO_PL, UNTIMED, two_pl_logits
 from bayes_srt.models.family import Family, Linear, Outcome, Values, entries
+from bayes_srt.models.nodes import legendre, with_both_scores
 from bayes_srt.models.parameters import POSITIVE, Parameter, from_data, pooled
 
 
@@ -111,6 +112,19 @@ class LogNormalTimes(Family):
         rng, u = rng.uniform(size=item.shape)
         x = (u < pt.sigmoid(predictors(logits.stack(), item, traits)[1])) & (t < limit)
         return rng, pt.stack([x.astype("float64"), t], axis=-1)
+
+    def outcomes(self, items: Mapping[str, Any], traits: Floats) -> tuple[NDArray[Any], Floats]:
+        """Cover 6 SDs of log time each way, as far as the deadline, and then the timeout."""
+        middle = items["time_intensity"] - traits[:, self.traits.index("speed")]
+        reach, limit = 6 / items["time_precision"], items.get("deadline", np.inf)
+        y, weight = legendre(*(np.minimum(middle + k * reach, np.log(limit)) for k in (-1, 1)))
+        t, weight = np.exp(y), np.exp(y) * weight
+        if "deadline" in items:
+            t, weight = np.c_[t, limit], np.c_[weight, np.ones(len(t))]
+        if not self.scored:
+            return t, weight
+        right = np.where(t < np.c_[limit], weight, 0)  # a timeout is never right
+        return with_both_scores(t), np.c_[weight, right]
 
     def check(self, data: ResponseData, known: Mapping[str, Floats]) -> None:
         """Refuse times that have no spread, or another unit than the fixed items."""

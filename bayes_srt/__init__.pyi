@@ -1,0 +1,32 @@
+from . import datasets as datasets
+from . import models as models
+from . import plots as plots
+from .checks.result import Checks as Checks
+from .checks.run import check as check
+from .comparison.factor import BayesFactor as BayesFactor
+from .comparison.factor import bayes_factor as bayes_factor
+from .comparison.sensitivity import prior_sensitivity as prior_sensitivity
+from .comparison.table import compare as compare
+from .data import DataError as DataError
+from .data import ResponseData as ResponseData
+from .data import read_responses as read_responses
+from .detection.change import ChangePoints as ChangePoints
+from .detection.change import change_point as change_point
+from .detection.screening import Screen as Screen
+from .detection.screening import screen as screen
+from .detection.statistics import person_fit as person_fit
+from .detection.statistics import speed_shift_test as speed_shift_test
+from .evidence.bridge import bridge_sample as bridge_sample
+from .evidence.result import Evidence as Evidence
+from .inference.diagnostics import ItemWarning as ItemWarning
+from .inference.fit import Fit as Fit
+from .inference.loading import load as load
+from .inference.maximum import maximize as maximize
+from .inference.maximum_fit import MaximumLikelihood as MaximumLikelihood
+from .inference.sampling import sample as sample
+from .models.simulation import simulate as simulate
+from .posterior.chains import ConvergenceWarning as ConvergenceWarning
+from .reporting.page import Report as Report
+from .reporting.report import report as report
+
+__version__: str

@@ -1,0 +1,83 @@
+"""Responses drawn from a fit, on the design that was observed."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from queue import SimpleQueue
+from typing import Any, NamedTuple
+
+import numpy as np
+import pytensor.tensor as pt
+from numpy.typing import NDArray
+from pytensor.graph import clone_replace, graph_inputs
+from pytensor.tensor.random.type import RandomGeneratorType
+
+from bayes_srt.graphs import interpret
+from bayes_srt.inference.likelihood import spread
+from bayes_srt.inference.results import Result
+from bayes_srt.marginal.lattice import Floats
+
+
+class Replicate(NamedTuple):
+    """What one posterior draw gives."""
+
+    responses: NDArray[Any]  # of new persons, by person and then by item
+    misfit: Floats  # minus each fitted person's log-likelihood, given their traits
+    replicated_misfit: Floats  # the same, had they answered anew
+
+
+class Replicator:
+    """Makes the k-th of ``count`` replicates. As many threads as ``cores`` may call it."""
+
+    def __init__(self, fit: Result, count: int, cores: int) -> None:
+        self._likelihood, parts = fit._likelihood, fit._likelihood.parts
+        item, observed = interpret([], [parts.values["item"], parts.observed])()
+        self._filled = item >= 0
+        self.observed = observed[self._filled]
+        self._traits = fit._trait_draws()
+        self._points = fit._points(1 if self._traits is None else self._traits.shape[1])
+        self._draw = np.resize(spread(len(self._points), count), count)
+        self._idle: SimpleQueue[Callable[..., list[Any]]] = SimpleQueue()
+        for _ in range(cores):
+            self._idle.put(self._function())
+
+    def _function(self) -> Callable[..., list[Any]]:
+        model, parts = self._likelihood.model, self._likelihood.parts
+        given = [v.type() for v in model.free_RVs]
+        traits = pt.matrix(dtype="float64", shape=(None, len(self._likelihood.family.traits)))
+        known = dict(zip(model.free_RVs, given, strict=True))
+        blueprint, names = parts.blueprint, list(parts.values)
+
+        def values(at: dict[Any, Any]) -> dict[str, Any]:
+            return dict(zip(names, clone_replace(list(parts.values.values()), at), strict=True))
+
+        # Under priors of the user's, new persons come from those.
+        dims = model.named_vars_to_dims
+        shared = {v: own for v, own in known.items() if "person" not in dims.get(v.name, ())}
+        new = replace(blueprint, explicit=blueprint.own_traits)
+        responses = new.draw(values(shared if new.explicit else known), pt.random.rng())[2]
+
+        fitted, own = replace(blueprint, explicit=True), values(known) | {"traits": traits}
+        again = fitted.draw(own, pt.random.rng())[2]
+        outputs = [responses, *(-fitted.log_likelihood(own, y) for y in (parts.observed, again))]
+
+        streams = [v for v in graph_inputs(outputs) if isinstance(v.type, RandomGeneratorType)]
+        seeds = [stream.type() for stream in streams]
+        outputs = clone_replace(outputs, dict(zip(streams, seeds, strict=True)))
+        function = interpret([*given, traits, *seeds], outputs)
+        return lambda rng, *arguments: function(*arguments, *rng.spawn(len(seeds)))
+
+    def __call__(self, k: int, rng: np.random.Generator) -> Replicate:
+        """Draw a replicate."""
+        point = self._points[self._draw[k]]
+        if self._traits is None:
+            integrand = self._likelihood(point)
+            traits = integrand.draw(integrand.new_anchors(), rng)
+        else:
+            traits = self._traits[:, self._draw[k]].T
+        arguments = [np.asarray(point[v.name], v.dtype) for v in self._likelihood.model.free_RVs]
+        function = self._idle.get()
+        try:
+            responses, *misfits = function(rng, *arguments, traits)
+        finally:
+            self._idle.put(function)
+        return Replicate(responses[self._filled], *misfits)

@@ -1,0 +1,1 @@
+"""Reports as single HTML files, and tables for spreadsheets."""

@@ -1,0 +1,101 @@
+"""What it takes to repeat an analysis: calls, priors, seeds and versions."""
+
+import json
+import platform
+from collections.abc import Mapping
+from hashlib import sha256
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pymc.printing import str_for_dist
+from pytensor.graph import Constant
+
+from bayes_srt.data import ResponseData
+from bayes_srt.data.errors import name_labels
+from bayes_srt.inference.fit import Fit
+from bayes_srt.reporting.page import Block, Blocks, listed, table
+
+_LIBRARIES = "bayes_srt", "pymc", "pytensor", "nutpie", "arviz", "numba", "numpy", "pandas"
+_LISTED = 500  # values of an option
+
+
+def methods_section(fits: Mapping[str, Fit], calls: Mapping[str, str]) -> Blocks:
+    """Describe each fit, and any further calls by what they are."""
+    rows = {
+        name: {
+            "R-hat": fit.diagnostics.max_rhat,
+            "bulk ESS": fit.diagnostics.min_ess_bulk,
+            "tail ESS": fit.diagnostics.min_ess_tail,
+            "divergences": fit.diagnostics.divergences,
+            "converged": "yes" if fit.diagnostics.converged else "NO",
+            "draws": "{chain} × {draw:,}".format_map(fit.idata["posterior"].sizes),
+            "seed": str(_sample_arguments(fit).get("random_seed", "not on record")),
+        }
+        for name, fit in fits.items()
+    }
+    frame = pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
+    blocks: Blocks = [table(frame, {"R-hat": ".3f", "bulk ESS": ",.0f", "tail ESS": ",.0f"})]
+    for name, fit in fits.items():
+        inner = [*listed("list", "Calls", _calls(fit)), *listed("list", "Priors", _priors(fit))]
+        blocks.append(Block("folded", inner, f"Options and priors of {name}"))
+    versions = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
+    facts = {
+        **calls,
+        "Checksum of the responses": _fingerprint(next(iter(fits.values())).data),
+        "Versions": f"Python {platform.python_version()}, {versions}",
+    }
+    return blocks + listed("list", "", (f"{name}: {fact}" for name, fact in facts.items()))
+
+
+def _sample_arguments(fit: Fit) -> dict[str, Any]:
+    return json.loads(fit.idata["posterior"].attrs.get("sample_arguments", "{}"))
+
+
+def _calls(fit: Fit) -> list[str]:
+    blueprint, attrs = fit._likelihood.parts.blueprint, fit.idata["posterior"].attrs
+    options = {
+        name: v for name, v in blueprint.options.items() if name != "priors" and v is not None
+    }
+    if blueprint.family.suspect is not None:
+        options["suspect"] = fit.data.items[blueprint.family.suspect]
+    given = "".join(f", {name}={_option(value)}" for name, value in options.items())
+    given += ", priors=<those marked below>" * bool(blueprint.priors)
+    sampling = "".join(f", {name}={value}" for name, value in _sample_arguments(fit).items())
+    sampler = f"Sampled outside bayes_srt, with {attrs.get('inference_library', 'another tool')}"
+    return [
+        f"model = bs.models.{blueprint.family.name}(data{given})",
+        f"fit = bs.sample(model{sampling})" if sampling else sampler,
+    ]
+
+
+def _option(value: Any) -> str:
+    if isinstance(value, pd.DataFrame | pd.Series):
+        return f"<a table of {name_labels(pd.DataFrame(value).columns, shown=20)}>"
+    return (
+        f"[{name_labels(list(value), _LISTED)}]"
+        if pd.api.types.is_list_like(value)
+        else repr(value)
+    )
+
+
+def _priors(fit: Fit) -> list[str]:
+    model, parts = fit.model, fit._likelihood.parts
+    own = parts.blueprint.priors
+    lines = [
+        str_for_dist(v, named_vars=set(model.named_vars.values()))
+        + " (not the default)" * (v.name.removesuffix("_free") in own)
+        for v in model.free_RVs
+    ]
+    fixed = {name: v.data for name, v in parts.reported.items() if isinstance(v, Constant)}
+    fixed |= {name: value for name, value in own.items() if np.isscalar(value)}
+    fixed |= {v.name: v.get_value() for v in model.data_vars if v.ndim == 0}
+    lines += [f"{name} = {float(value):.6g}" for name, value in fixed.items()]
+    return lines + [f"A Potential, {potential.name}" for potential in model.potentials]
+
+
+def _fingerprint(data: ResponseData) -> str:
+    order = np.lexsort((data.item_index, data.person_index))
+    arrays = data.person_index, data.item_index, data.correct, data.rt
+    return sha256(b"".join(v[order].tobytes() for v in arrays if v is not None)).hexdigest()[:16]
