@@ -17,6 +17,7 @@ from bayes_srt.reporting import sections
 from bayes_srt.reporting.methods import methods_section
 from bayes_srt.reporting.page import Block, Blocks, figures, listed, table
 
+_SMALL_ELPD = 4
 _COLUMNS = {
     "log_bf": "log Bayes factor",
     "se": "SE",
@@ -85,7 +86,7 @@ def _verdict(entries: Mapping[str, Entry], ranking: pd.DataFrame) -> Blocks:
 
     factor = factor_of(evidence_of({name: entries[name] for name in (best, second)}))
     words = f"the data favour {best}. The evidence for it over {second} is {factor.strength}."
-    if factor.favours == "neither" or factor.log_bf < 1:
+    if undecided := factor.favours == "neither" or factor.log_bf < 1:
         words = f"{best} and {second} come first, and the data do not tell them apart."
     figure = (
         f"The Bayes factor over {second}{', the runner-up,' * (len(ranking) > 2)} is "
@@ -99,6 +100,8 @@ def _verdict(entries: Mapping[str, Entry], ranking: pd.DataFrame) -> Blocks:
             else f" But {predicts} predicts new persons better, by {-gap['elpd_diff']:.1f} in ELPD "
             f"(SE {gap['elpd_diff_se']:.1f})."
         )
+        if not undecided and -gap["elpd_diff"] > max(gap["elpd_diff_se"], _SMALL_ELPD):
+            words += f" Yet {predicts} predicts better, so this may rest on the priors."
     return [Block("verdict", f"{among}, {words}"), figure]
 
 

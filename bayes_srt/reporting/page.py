@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 from bayes_srt.storage.atomic import check_target, replacing
 
 # The browser sets the text, so that labels in any script can be read.
-_LOOK: Any = ["default", {"svg.fonttype": "none", "font.size": 11, "font.family": "sans-serif"}]
+_LOOK: Any = ["default", {"svg.fonttype": "none", "svg.hashsalt": "same", "font.size": 11}]
 _PROSE = 40  # characters, beyond which a cell wraps
 
 

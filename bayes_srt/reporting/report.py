@@ -83,7 +83,7 @@ def compose(
 def _named(entries: Any) -> dict[str, Any]:
     if not isinstance(entries, Mapping) or len({*map(str, entries)}) < len(entries):
         raise TypeError(
-            "Pass a dict with a name of its own for each model, as in {'1D': fit_1d, '2D': fit_2d}; "
+            "Pass a dict with a name for each model, as in {'1D': fit_1d, '2D': fit_2d}; "
             f"got {type(entries).__name__}."
         )
     return {str(name): entry for name, entry in entries.items()}
