@@ -87,5 +87,6 @@ def rho(fit: Fit, prob: float = 0.95) -> Figure:
     )
     [ax] = figure.axes
     ax.spines[["top", "right"]].set_visible(False)
+    ax.locator_params("x", nbins=6)
     ax.set(xlabel=f"ρ of ability and speed (mean, and {prob:.0%} interval)", ylabel="Density")
     return figure

@@ -20,7 +20,7 @@ from bayes_srt.reporting.page import Block, Blocks, figures, listed, table
 _SMALL_ELPD = 4
 _COLUMNS = {
     "log_bf": "log Bayes factor",
-    "se": "SE",
+    "se": "SE of evidence",
     "probability": "probability",
     "reliable": "reliable",
     "elpd_diff": "ELPD difference",
@@ -130,7 +130,7 @@ def _comparison(ranking: pd.DataFrame) -> Blocks:
     frame = ranking.assign(reliable=ranking["reliable"].map({True: "yes", False: "NO"}))
     frame = frame[[name for name in _COLUMNS if name in frame]].rename(columns=_COLUMNS)
     formats = dict.fromkeys(["ELPD difference", "its SE", "AIC", "BIC"], "z,.1f")
-    formats |= {"probability": ".3f", "SE": ".3f", "parameters": ",.0f"}
+    formats |= {"probability": ".3f", "SE of evidence": ".3f", "parameters": ",.0f"}
     shown = [
         (
             "How much less probable the data are under each model than under the best.",

@@ -60,7 +60,9 @@ def _cell(value: Any, form: str, kind: str) -> tuple[str, str]:
     if pd.api.types.is_bool(value):
         return ("yes" if value else "no"), ""
     text = "" if pd.isna(value) else format(value, form)
-    return text, "bad" if text in ("FAILED", "NO") else kind or "prose" * (len(text) > _PROSE)
+    return text, "bad" if text.endswith("FAILED") or text == "NO" else kind or "prose" * (
+        len(text) > _PROSE
+    )
 
 
 def figures(plots: Iterable[tuple[str, Callable[[], Figure]]]) -> Block:

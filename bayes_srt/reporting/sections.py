@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from bayes_srt import plots
 from bayes_srt.checks.result import Checks
+from bayes_srt.checks.tally import LEVEL
 from bayes_srt.data import ResponseData
 from bayes_srt.inference.fit import Fit
 from bayes_srt.reporting.page import Block, Blocks, figures, table
@@ -53,13 +54,13 @@ def checks_section(checks: Mapping[str, Checks]) -> Blocks:
         p_values = pd.DataFrame({key: own.table["p_value"] for key, own in checks.items()})
         blocks += [
             Block("heading", "p-values under each model"),
-            table(p_values.map("{:.3f}".format, na_action="ignore"), verbatim=True),
+            table(p_values.map(_p_value, na_action="ignore"), verbatim=True),
             Block("heading", f"Checks of {name}"),
         ]
     frame = first.table.assign(result=first.table["failed"].map({True: "FAILED", False: "passed"}))
     frame["replicated (95%)"] = [f"{a:.3g} to {b:.3g}" for a, b in frame[["lower", "upper"]].values]
     frame["worst part"] = frame["worst"].where(frame["failed"], "")
-    columns = ["result", "observed", "replicated (95%)", "p_value", "worst part"]
+    columns = ["result", "p_value", "observed", "replicated (95%)", "worst part", "statistic"]
     blocks.append(table(frame[columns], {"observed": ".3g", "p_value": ".3f"}))
 
     def drawn(names: Any, lead: str) -> Block:
@@ -72,6 +73,10 @@ def checks_section(checks: Mapping[str, Checks]) -> Blocks:
         shown = [drawn(passed, "Passed. A failure would mean: ")]
         blocks.append(Block("folded", shown, "Plots of the checks that passed"))
     return blocks
+
+
+def _p_value(p: float) -> str:
+    return f"{p:.3f}" + " FAILED" * (p < LEVEL)
 
 
 def folded_table(
@@ -114,7 +119,7 @@ def persons_section(fits: Mapping[str, Fit], checks: Checks) -> Blocks:
     reliability = " and ".join(f"{r:.2f} for {trait}" for trait, r in fit.reliability().items())
     shown: Plots = [("Each point is a person's posterior mean.", partial(plots.persons, fit))]
     if "rho" in fit.idata["posterior"]:
-        shown.append(("Above zero, abler persons tend to be faster.", partial(plots.rho, fit)))
+        shown.append(("ρ is positive if abler persons tend to be faster.", partial(plots.rho, fit)))
     trait = fit._family.traits[0]
     if len(alike := {key: own for key, own in fits.items() if trait in own._family.traits}) > 1:
         caption = f"How far the choice of model changes a person's {trait}."
