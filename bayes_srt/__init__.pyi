@@ -1,6 +1,7 @@
 from . import datasets as datasets
 from . import models as models
 from . import plots as plots
+from . import studies as studies
 from .checks.result import Checks as Checks
 from .checks.run import check as check
 from .comparison.factor import BayesFactor as BayesFactor

@@ -24,10 +24,13 @@ from bayes_srt.posterior.peak import ROUGH, Objective, Peak, climb, survey, whit
 # the likelihood only levels off along it.
 _FLAT = 1e-3
 _SHORTFALL = 1e-4  # of the log-likelihood from its maximum, as Newton's method predicts it
+_LEVEL = 1e-2  # a gradient that counts as zero, where there is no Hessian to judge by
 _MAX_ROUNDS = 6
 
 
-def maximize(model: pm.Model, *, cores: int | None = None) -> MaximumLikelihood:
+def maximize(
+    model: pm.Model, *, standard_errors: bool = True, cores: int | None = None
+) -> MaximumLikelihood:
     """Maximise the marginal likelihood of a model.
 
     The priors play no part, except that estimates stay within their support: by default,
@@ -37,6 +40,9 @@ def maximize(model: pm.Model, *, cores: int | None = None) -> MaximumLikelihood:
     ----------
     model : pymc.Model
         From one of the factories in `bayes_srt.models`.
+    standard_errors : bool
+        False is several times as quick, as for a simulation study. Errors and intervals of the
+        parameters are then NaN, and those that the data hardly determine are not named.
     cores : int, optional
         By default, all.
 
@@ -69,7 +75,7 @@ def maximize(model: pm.Model, *, cores: int | None = None) -> MaximumLikelihood:
             return MaximumLikelihood(
                 likelihood, Optimum({}, Lattice(), 0, True, [], values, errors)
             )
-        optimum = _search(likelihood, Density(model), cores)
+        optimum = _search(likelihood, Density(model), standard_errors, cores)
         return MaximumLikelihood(likelihood, optimum)
 
 
@@ -91,7 +97,7 @@ def _refuse_hopeless_items(likelihood: Likelihood) -> None:
         )
 
 
-def _search(likelihood: Likelihood, density: Density, cores: int) -> Optimum:
+def _search(likelihood: Likelihood, density: Density, with_errors: bool, cores: int) -> Optimum:
     # From the posterior mode, the search cannot stall where a log slope has run off.
     start = climb(partial(density, lattice=ROUGH), starting_point(density), 0.5)
     free, lattice = density.in_likelihood, Lattice()
@@ -115,8 +121,12 @@ def _search(likelihood: Likelihood, density: Density, cores: int) -> Optimum:
 
     x = start[free]
     for _ in range(MAX_REFINEMENTS + 1):
-        peak, converged = _find_maximum(objective, x, cores)
-        x = peak.x.clip(floor, ceiling)
+        peak, x = None, climb(objective, x, 1e-4 if with_errors else _LEVEL / 10)
+        converged = bool(abs(objective(x)[1]).max() < _LEVEL)
+        if with_errors or not converged:
+            peak, converged = _find_maximum(objective, x, cores)
+            x = peak.x
+        x = x.clip(floor, ceiling)
         point = density.constrain(expand(x))
         if lattice_error(likelihood(point), lattice) <= TOLERANCE:
             break
@@ -131,13 +141,14 @@ def _search(likelihood: Likelihood, density: Density, cores: int) -> Optimum:
         moved = density.constrain(expand(x))
         return {n: moved[n] for n in density.names_in_likelihood} | likelihood.parameters(moved)
 
-    errors = _standard_errors(estimates, replace(peak, x=x), start[free])
-    names = density.names_in_likelihood
-    return Optimum(point, lattice, len(x), converged, names, estimates(x), errors)
+    values, names = estimates(x), density.names_in_likelihood
+    errors = {name: np.full(np.shape(value), np.nan) for name, value in values.items()}
+    if with_errors and peak:
+        errors = _standard_errors(estimates, replace(peak, x=x), start[free])
+    return Optimum(point, lattice, len(x), converged, names, values, errors)
 
 
-def _find_maximum(objective: Objective, start: Floats, cores: int) -> tuple[Peak, bool]:
-    x = climb(objective, start, 1e-4)
+def _find_maximum(objective: Objective, x: Floats, cores: int) -> tuple[Peak, bool]:
     for _ in range(_MAX_ROUNDS):
         peak = survey(objective, x, 1e-5, cores)
         root = peak.root(_FLAT / 100)

@@ -32,6 +32,7 @@ def simulate(
     n_items: int | None = None,
     items_per_person: int | None = None,
     covariates: pd.DataFrame | pd.Series | None = None,
+    traits: pd.DataFrame | None = None,
     random_seed: Seed = None,
     **options: Any,
 ) -> tuple[ResponseData, pd.DataFrame]:
@@ -56,6 +57,9 @@ def simulate(
     covariates : DataFrame, optional
         A row for each person, whose labels it gives. `parameters` then needs
         ``ability_effect`` and ``speed_effect``, as far as the model has those traits.
+    traits : DataFrame, optional
+        The persons, in place of new ones: a row for each, and a column for each of the model's
+        traits, such as the ``true_persons`` of an earlier call. The population then has no say.
     random_seed : int or numpy.random.Generator, optional
     **options
         For the factory, such as ``variant``, ``bins`` or ``suspect``.
@@ -75,12 +79,14 @@ def simulate(
     >>> data.n_responses, list(persons.columns)
     (2000, ['ability', 'speed'])
     """
+    if traits is not None and covariates is not None:
+        raise ValueError("Covariates bear only on the traits, so pass either those or `traits`.")
     family, probe = _family_of(factory, deadline is not None, options)
     persons = _persons(check_count("n_persons", n_persons), covariates)
     coding = None if covariates is None else learn_coding(covariates, persons)
     given = {end: [t for t in family.traits if t + end in parameters] for end in ("_mean", "_sd")}
     population = population_of(family, coding, given["_mean"], given["_sd"])
-    blueprint = Blueprint(family, population, probe, explicit=False)
+    blueprint = Blueprint(family, population, probe, explicit=traits is not None)
     items, truth = read_truth(blueprint, parameters, n_items)
 
     rng, limit = np.random.default_rng(random_seed), deadline_by_item(deadline, items)
@@ -89,6 +95,9 @@ def simulate(
     suspect = None if family.suspect is None else suspect_mask(items, options["suspect"])
     layout = Layout(item, np.empty(0, np.int32), np.array(len(items)), limit, columns, suspect)
     values = layout.variables() | {name: pytensor.shared(value) for name, value in truth.items()}
+    if traits is not None:
+        traits = _given(traits, family, len(persons))
+        persons, values["traits"] = traits.index, pt.constant(traits.to_numpy())
     _, latent, responses = blueprint.draw(
         values, pt.random.shared_rng(seed=int(rng.integers(2**63)))
     )
@@ -109,7 +118,23 @@ def simulate(
         rt,
         None if rt is None else limit,
     )
-    return data, pd.DataFrame(dict(zip(latent, true, strict=True)), persons)
+    drawn_persons = pd.DataFrame(dict(zip(latent, true, strict=True)), persons)
+    return data, drawn_persons if traits is None else traits
+
+
+def _given(traits: Any, family: Family, count: int) -> pd.DataFrame:
+    names = list(family.traits)
+    if not (
+        isinstance(traits, pd.DataFrame)
+        and len(traits) == count
+        and traits.index.is_unique
+        and np.isfinite(traits.reindex(columns=names).to_numpy(float)).all()
+    ):
+        raise ValueError(
+            f"`traits` must be a DataFrame with a row for each of the {count:,} persons, and "
+            f"finite numbers in the columns {names}."
+        )
+    return traits[names].astype(float).rename_axis("person")
 
 
 def _family_of(

@@ -15,10 +15,8 @@ _controller = cache(ThreadpoolController)
 
 
 def count_cores(cores: int | None) -> int:
-    """Return ``cores``, or else the number that this process may use."""
-    return (
-        vars(config)["NUMBA_DEFAULT_NUM_THREADS"] if cores is None else check_count("cores", cores)
-    )
+    """Return ``cores``, or else the number that this process may use. A study's workers get one."""
+    return vars(config)["NUMBA_NUM_THREADS"] if cores is None else check_count("cores", cores)
 
 
 def serial_blas() -> AbstractContextManager[Any]:

@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import multivariate_normal
 
 import bayes_srt as bs
-from tests.cases import CASES
+from tests.cases import CASES, MAIN
 from tests.support import REFERENCE, chess, from_scores, real_file, simulated, to_scores
 
 FACTORIES = {
@@ -199,3 +199,13 @@ def test_persons_without_responses_keep_the_prior_and_change_nothing():
 def test_an_item_without_responses_is_refused():
     with pytest.raises(bs.DataError, match="no responses.*: 1"):
         bs.maximize(bs.models.srt_1d(from_scores([[0, -1], [3, -1]])))
+
+
+@pytest.mark.parametrize("name", ["srt_2d", "irtree", "lognormal_hierarchical"])
+def test_without_standard_errors_the_maximum_is_the_same(name):
+    model = MAIN[name].model(MAIN[name].simulate(500)[0])
+    whole, quick = bs.maximize(model), bs.maximize(model, standard_errors=False)
+    assert quick.converged
+    assert quick.log_likelihood == pytest.approx(whole.log_likelihood, abs=1e-4)
+    np.testing.assert_allclose(quick.persons(), whole.persons(), atol=1e-3)
+    assert quick.items()["ability_slope" + "_0" * (name == "irtree") + "_se"].isna().all()

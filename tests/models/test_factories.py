@@ -215,3 +215,15 @@ def test_simulate_takes_labels_options_and_a_seed():
 def test_simulate_refuses_bad_parameters(changes, message):
     with pytest.raises(ValueError, match=message):
         simulated(10, 4, **changes)
+
+
+def test_simulating_given_persons():
+    traits = pd.DataFrame({"speed": [-1.0, 0.5]}, ["slow", "fast"])
+    truth = {"time_intensity": 3, "time_precision": 2, "speed_sd": 9}
+    options = {"n_persons": 2, "n_items": 2000, "random_seed": 0}
+    data, persons = bs.simulate(bs.models.lognormal, truth, traits=traits, **options)
+    assert persons["speed"].to_dict() == traits["speed"].to_dict()
+    means = np.log(data.to_wide()).mean(axis=1).to_dict()
+    assert means == pytest.approx({"slow": 4, "fast": 2.5}, abs=0.04)
+    with pytest.raises(ValueError, match=r"columns \['speed'\]"):
+        bs.simulate(bs.models.lognormal, truth, traits=traits.add_prefix("x"), **options)

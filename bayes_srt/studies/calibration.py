@@ -1,0 +1,95 @@
+"""Simulation-based calibration (Talts et al. 2018) of every factory.
+
+If parameters come from the prior and data from them, a true value's rank among its posterior
+draws is uniform.
+"""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+from matplotlib.figure import Figure
+from scipy.stats import chisquare
+
+from bayes_srt import models
+from bayes_srt.data import ResponseData
+from bayes_srt.graphs import PLAIN_NUMPY
+from bayes_srt.inference.sampling import sample
+from bayes_srt.models.responses import parts_of
+from bayes_srt.models.simulation import simulate
+from bayes_srt.plots import style
+
+REPLICATIONS, N_PERSONS, N_ITEMS = 100, 60, 6
+CONDITIONS = {"model": models.__all__}
+_DRAWS, _THINNED, _BINS = 1980, 99, 10
+
+
+def _design(model: str) -> tuple[float | None, dict[str, Any], dict[str, Any]]:
+    """Return a deadline, options, and priors in place of those that depend on the data."""
+    times = pm.Normal.dist(2, 1)
+    own: dict[str, tuple[float | None, dict[str, Any], dict[str, Any]]] = {
+        "two_pl": (None, {}, {}),
+        "continuous_srt_2d": (20, {}, {"speed_intercept": pm.Normal.dist(0, 3)}),
+        "lognormal": (60, {}, {"time_intensity": times}),
+        "lognormal_hierarchical": (None, {}, {"time_intensity": times}),
+        "speed_shift": (None, {"suspect": [0, 1, 2]}, {"average_time_intensity": times}),
+    }
+    return own.get(model, (20, {}, {}))
+
+
+def replicate(rng: np.random.Generator, model: str) -> pd.DataFrame:
+    """Rank the first element of each parameter, and the first person's traits."""
+    factory, (deadline, options, priors) = getattr(models, model), _design(model)
+    cells = np.ones((2, N_ITEMS))
+    probe = ResponseData.from_arrays(cells, 5 * cells, deadline=deadline)
+    parts = parts_of(factory(probe, **options, priors=priors))
+    declared = [parameter.name for parameter in parts.blueprint.parameters]
+    drawn = pm.draw([parts.values[name] for name in declared], random_seed=rng, mode=PLAIN_NUMPY)
+    truth = dict(zip(declared, drawn, strict=True))
+    data, persons = simulate(
+        factory, truth, n_persons=N_PERSONS, deadline=deadline, random_seed=rng, **options
+    )
+    with warnings.catch_warnings(action="ignore"):  # priors give odd items; convergence is counted
+        fit = sample(
+            factory(data, **options, priors=priors),
+            chains=2,
+            draws=_DRAWS // 2,
+            cores=1,
+            random_seed=rng,
+            progressbar=False,
+        )
+    truth |= {trait: persons[trait].to_numpy() for trait in fit._family.traits}
+    first = {name: fit._draws(name).reshape(_DRAWS, -1)[:: _DRAWS // _THINNED, 0] for name in truth}
+    ranks = {name: np.sum(draws < truth[name].flat[0]) for name, draws in first.items()}
+    table = pd.Series(ranks, name="rank").rename_axis("quantity").to_frame()
+    return table.assign(converged=fit.diagnostics.converged)
+
+
+def _counts(results: pd.DataFrame) -> pd.DataFrame:
+    bins = results["rank"] * _BINS // (_THINNED + 1)
+    counts = pd.crosstab([results["model"], results["quantity"]], bins)
+    return counts.reindex(columns=range(_BINS), fill_value=0)
+
+
+def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Test each histogram for uniformity by chi-square, with Bonferroni's correction."""
+    counts = _counts(results)
+    table = counts.assign(p_value=chisquare(counts, axis=1).pvalue)
+    table["corrected"] = (table["p_value"] * len(table)).clip(upper=1)
+    table["converged"] = results.groupby(["model", "quantity"])["converged"].mean()
+    return {"ranks": table}
+
+
+def figures(results: pd.DataFrame) -> dict[str, Figure]:
+    """Plot each model's histograms, added up over its quantities."""
+    pooled = _counts(results).groupby("model").sum()
+    figure, axes = style.panels(len(pooled), 4, (1.9, 1.5), sharex=True, sharey=True)
+    for ax, (model, counts) in zip(axes, pooled.iterrows(), strict=True):
+        ax.bar(10 * counts.index + 5, counts / counts.mean(), 9, color=style.BLUE)
+        ax.axhline(1, color="black", linewidth=0.7)
+        ax.set_title(str(model), fontsize="small")
+    figure.supxlabel("Rank of the true value among 99 draws", fontsize="medium")
+    figure.supylabel("Count over expected", fontsize="medium")
+    return {"ranks": figure}
