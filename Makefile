@@ -2,7 +2,7 @@
 CANDIDATES := $(or $(PYTHON),python3 python3.12 python3.13 python3.14 python3.15 python)
 BIN := .venv/bin
 
-.PHONY: install demo test test-all lint benchmark
+.PHONY: install demo test test-all lint docs notebooks studies benchmark
 
 install: .venv/installed
 
@@ -19,6 +19,15 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: install
+	$(BIN)/sphinx-build --fail-on-warning docs docs/_build
+
+notebooks: install
+	$(BIN)/python notebooks/run.py
+
+studies: install
+	for name in calibration anomaly_paper srt_paper; do $(BIN)/python -m bayes_srt.studies $$name || exit; done
 
 benchmark: install
 	$(BIN)/python benchmarks/reading.py

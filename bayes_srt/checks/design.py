@@ -32,7 +32,8 @@ class Design:
         self.complete = data.n_responses == np.count_nonzero(self.per_person) * data.n_items
         self.given = self.matrix(np.ones(data.n_responses))
         self.together = products(self.given, self.given)
-        self.pairs = np.nonzero(np.triu(self.together >= ENOUGH, 1))
+        # Two items' residuals are each other's mirror image.
+        self.pairs = np.nonzero(np.triu(self.together >= ENOUGH, 1) & (data.n_items > 2))
 
     def matrix(self, values: Floats) -> Any:
         """Arrange values by person and item, with zeros elsewhere."""

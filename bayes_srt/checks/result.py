@@ -15,6 +15,8 @@ from bayes_srt.display import Described
 from bayes_srt.inference.results import Result
 from bayes_srt.marginal.lattice import Floats
 
+_REDUCED = {"number": "", "persons": ": largest gap in each draw, in SDs, averaged"}
+
 
 class Checked(NamedTuple):
     """One check: the words of its `Statistic`, and its figures."""
@@ -38,7 +40,8 @@ def conclude(statistic: Statistic, tally: Tally, items: pd.Index) -> Checked:
     else:
         gap = figures["gap"] if statistic.kind == "persons" else figures["gap"].abs()
         verdict, worst = tally.overall(), _name(statistic.parts, gap.idxmax())
-    words = statistic.kind, statistic.quantity, statistic.axis, statistic.meaning
+    low = figures["gap"][0] < 0 and statistic.meaning_if_low
+    words = statistic.kind, statistic.quantity, statistic.axis, low or statistic.meaning
     return Checked(*words, verdict, statistic.parts.join(figures), tally.draws, worst, items)
 
 
@@ -62,30 +65,33 @@ class Checks(Described):
     ----------
     table : DataFrame
         By check: the ``observed`` value, the ``lower`` and ``upper`` end of the replicates' 95%
-        interval, the ``p_value``, whether it ``failed`` (p < 0.05), what the ``statistic`` is,
-        its ``worst`` part, and the ``meaning`` of a failure.
+        interval (a largest gap has no lower end), the ``p_value``, whether it ``failed``
+        (p < 0.05), what the ``statistic`` is, its ``worst`` part, and the ``meaning`` of a failure.
     idata : xarray.DataTree
         The observed responses and up to 100 replicates, for ArviZ's predictive plots.
     replicates : int
+    skipped : list of str
+        The checks that could not have failed, for lack of data or of variation.
     """
 
     def __init__(
         self,
         fit: Result,
         checked: dict[str, Checked],
+        skipped: list[str],
         idata: xr.DataTree,
         replicates: int,
         seed: Seed,
     ) -> None:
         self._title, self._mark, self._checked = fit._family.title, fingerprint(fit), checked
-        self.idata, self.replicates = idata, replicates
+        self.idata, self.replicates, self.skipped = idata, replicates, skipped
         shown = "<a generator>" if isinstance(seed, np.random.Generator) else seed
         self._call = f"bs.check(fit, replicates={replicates}, random_seed={shown})"
         rows = [
             own.verdict._asdict()
             | {
                 "failed": own.verdict.p_value < LEVEL,
-                "statistic": own.quantity + ": largest gap, in SDs" * (own.kind != "number"),
+                "statistic": own.quantity + _REDUCED.get(own.kind, ": largest gap, in SDs"),
                 "worst": own.worst,
                 "meaning": own.meaning,
             }
@@ -136,7 +142,11 @@ class Checks(Described):
             lines.append(
                 f"Failed, {name}: {own.meaning}" + f" Worst: {own.worst}." * bool(own.worst)
             )
-        return lines
+        return lines + self._skipped_lines()
+
+    def _skipped_lines(self) -> list[str]:
+        listed = ", ".join(self.skipped)
+        return [f"Not checked, for lack of data or of variation: {listed}."] * bool(listed)
 
     def _table(self) -> pd.DataFrame:
         return self.table[[*Verdict._fields, "failed"]]

@@ -17,6 +17,7 @@ from bayes_srt.checks.statistics import Own, person_fit, statistics_for
 from bayes_srt.checks.tally import Tally
 from bayes_srt.inference.results import Result
 from bayes_srt.models.families.categorical import Binned
+from bayes_srt.posterior.chains import warn
 from bayes_srt.posterior.parallel import count_cores, serial_blas, thread_map
 
 _BATCH = 10  # replicates that are held at once
@@ -93,10 +94,16 @@ def check(
 
     pairs = list(zip(listed, tallies, strict=True))
     pairs.insert(n_usual, (persons, by_person))
-    checked = {
-        statistic.name: conclude(statistic, tally, fit.data.items) for statistic, tally in pairs
-    }
-    return Checks(fit, checked, _for_arviz(data, np.array(kept)), count, seed)
+    checked = {s.name: conclude(s, tally, fit.data.items) for s, tally in pairs if tally.varies}
+    skipped = [statistic.name for statistic, tally in pairs if not tally.varies]
+    if idle := [name for name in map(str, own) if name in skipped]:
+        hint = " A binned model sees each time as the middle of its bin."
+        warn(
+            f"Your statistics {idle} are the same in the data and in every replicate, so they "
+            "check nothing, and are left out." + hint * isinstance(fit._family, Binned),
+            UserWarning,
+        )
+    return Checks(fit, checked, skipped, _for_arviz(data, np.array(kept)), count, seed)
 
 
 def _for_arviz(data: Sample, kept: Any) -> xr.DataTree:

@@ -30,24 +30,24 @@ class Statistic(NamedTuple):
     parts: pd.DataFrame  # a row per value, with any of the columns part, item and other_item
     axis: str = ""  # what the parts of a curve are
     grain: Any = 0  # what one response more adds to a share
+    meaning_if_low: str = ""  # of a number, if it differs
 
 
 def statistics_for(sample: Sample, own: Own) -> list[Statistic]:
     """List the statistics that apply to what a model explains."""
     design, scored, timed = sample.design, sample.correct is not None, sample.time is not None
-    paired = len(design.pairs[0]) > 0
     applies: dict[Callable[[Design], Statistic], bool] = {
-        _eigenvalue: timed and paired,
+        _eigenvalue: timed,
         _shares: scored,
         _time_quantiles: timed and not isinstance(design.family, Categorical),
         _accuracy_by_time: scored and timed,
         _item_association: scored and timed,
-        _score_dependence: scored and paired and design.data.n_items > 2,
-        _time_dependence: timed and paired and design.data.n_items > 2,
+        _score_dependence: scored,
+        _time_dependence: timed,
         _total_scores if scored else _total_times: True,
     }
     usual = [make(design) for make, holds in applies.items() if holds]
-    return [s for s in usual if len(s.parts)] + [_own(*entry, sample) for entry in own.items()]
+    return usual + [_own(*entry, sample) for entry in own.items()]
 
 
 def _eigenvalue(design: Design) -> Statistic:
@@ -63,15 +63,18 @@ def _eigenvalue(design: Design) -> Statistic:
         np.fill_diagonal(r, 1)
         return np.linalg.eigvalsh(r)[-1]
 
+    has_speed = "speed" in design.family.traits
     what = "time bins" if isinstance(design.family, Binned) else "times"
     return Statistic(
         "time eigenvalue",
         "number",
         f"First eigenvalue of the items' correlations of {what}",
-        "Persons differ in how fast they are throughout the test, by more or less than the model "
-        "allows. If by more, a model with speed should do better.",
+        "Persons differ more in how fast they are throughout than the model allows. "
+        + ("Its speed does not act on the times as it should." if has_speed else "Add a speed."),
         compute,
         pd.DataFrame(index=[0]),
+        meaning_if_low="The items' times go together less than the model expects, as when speed "
+        "is not normal, or single times are outliers.",
     )
 
 

@@ -30,7 +30,7 @@ class Tally:
     """
 
     def __init__(self, size: int, count: int, realised: bool = False, grain: Any = 0) -> None:
-        room = min(count, int(np.clip(_ROOM // size, _LEAST_KEPT, _KEPT)))
+        room = min(count, int(np.clip(_ROOM // max(size, 1), _LEAST_KEPT, _KEPT)))
         self._realised, self._grain, self._n = realised, grain, 0
         self._kept = np.empty((room, size))
         self._kept_observed = np.empty((room if realised else 1, size))
@@ -39,7 +39,7 @@ class Tally:
 
     def add(self, observed: Floats, replicated: Floats) -> None:
         """Take a replicate."""
-        rounding = 1e-9 * abs(observed)
+        rounding = 1e-9 * abs(observed) + 1e-14
         self._above += replicated >= observed - rounding
         self._below += replicated <= observed + rounding
         self._sum += observed
@@ -59,7 +59,12 @@ class Tally:
 
     def _largest(self, values: Floats) -> Floats:
         z = (values - self._scale[0]) / self._scale[1]
-        return (z if self._realised else abs(z)).max(axis=-1)
+        return (z if self._realised else abs(z)).max(axis=-1, initial=-np.inf)
+
+    @property
+    def varies(self) -> bool:
+        """Whether any replicate differs from the data. If none does, the check cannot fail."""
+        return bool((np.minimum(self._above, self._below) < self._n).any())
 
     @property
     def draws(self) -> Floats:
@@ -86,6 +91,4 @@ class Tally:
         """Judge several values by their largest gap, which allows for their number."""
         observed, replicated = self._largest(self._kept_observed), self._largest(self._kept)
         p_value = (1 + np.sum(replicated >= observed - 1e-9) + self._later) / (1 + self._n)
-        return Verdict(
-            observed.mean(), replicated.min(), np.quantile(replicated, 1 - LEVEL), p_value
-        )
+        return Verdict(observed.mean(), np.nan, np.quantile(replicated, 1 - LEVEL), p_value)

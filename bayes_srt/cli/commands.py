@@ -12,7 +12,7 @@ import pymc as pm
 
 import bayes_srt as bs
 from bayes_srt.arguments import check_rate
-from bayes_srt.cli.folder import choose_folder
+from bayes_srt.cli.folder import choose_folder, results_in
 from bayes_srt.cli.inputs import build_models, read_data, suspect_items
 from bayes_srt.inference.likelihood import Likelihood, check_size
 from bayes_srt.reporting.comparison import rank
@@ -31,6 +31,12 @@ class Run:
             if isinstance(path, Path) and key != "output"
         ]
         self.bars = sys.stderr.isatty() and not arguments.quiet
+        given = {
+            name: vars(arguments)[name] for name in ("draws", "tune", "target_accept", "chains")
+        }
+        self.sampling = {k: v for k, v in given.items() if v is not None} | {
+            "random_seed": arguments.seed
+        }
         may_replace = arguments.overwrite or arguments.resume
         self.folder = choose_folder(arguments.output, arguments.command, may_replace, inputs)
         # A report is sent on, so it names files without their folders.
@@ -47,18 +53,14 @@ class Run:
         """Fit and save each model. One that fails does not stop the others."""
         for model in models.values():
             check_size(Likelihood(model))
-        self.folder.mkdir(parents=True, exist_ok=True)
         paths = {name: self.folder / f"fit_{name}.nc" for name in models}
-        for name, path in paths.items():
-            if self.arguments.resume and path.exists():
-                try:
-                    self.fits[name] = bs.load(path, model=models[name])
-                except ValueError:
-                    raise ValueError(
-                        f"{path} is damaged, or a fit to other data or options. Use the options "
-                        "of that run, or another --output, or --overwrite."
-                    ) from None
-                self.tell(f"Reusing {path}.")
+        earlier = results_in(self.folder)
+        if self.arguments.resume and earlier:
+            self.fits = self._reusable(models, paths)
+            earlier = [path for path in earlier if path.suffix != ".nc"]
+        for path in earlier:  # or they would pass for results of this run
+            path.unlink()
+        self.folder.mkdir(parents=True, exist_ok=True)
         for k, (name, model) in enumerate(models.items(), start=1):
             if name in self.fits:
                 continue
@@ -66,7 +68,9 @@ class Run:
                 f"Fitting {name} ({k} of {len(models)}). A model's first fit compiles for a minute."
             )
             try:
-                fit = self._sample(model)
+                fit = bs.sample(
+                    model, **self.sampling, cores=self.arguments.cores, progressbar=self.bars
+                )
             except Exception as error:
                 self.problems.append(f"{name} could not be fitted, and is left out: {error}")
                 self.tell(self.problems[-1])
@@ -76,16 +80,20 @@ class Run:
         if not self.fits:
             raise ValueError(" ".join(self.problems))
 
-    def _sample(self, model: pm.Model) -> bs.Fit:
-        given = self.arguments
-        return bs.sample(
-            model,
-            draws=given.draws,
-            chains=given.chains,
-            cores=given.cores,
-            random_seed=given.seed,
-            progressbar=self.bars,
-        )
+    def _reusable(self, models: dict[str, pm.Model], paths: dict[str, Path]) -> dict[str, bs.Fit]:
+        remedy, fits = "Use that run's options, or another --output, or --overwrite.", {}
+        if not any(path.exists() for path in paths.values()):
+            raise ValueError(f"{self.folder} has results, but no fit of these models. {remedy}")
+        for name, path in paths.items():
+            try:
+                fit = bs.load(path, model=models[name]) if path.exists() else None
+            except ValueError as error:
+                cause = str(error).split(". ")[0]
+                raise ValueError(f"{path} cannot be reused. {cause}. {remedy}") from None
+            if fit and fit._sample_arguments == self.sampling:
+                fits[name] = fit
+                self.tell(f"Reusing {path}.")
+        return fits
 
     def finish(self, results: object, tables: dict[str, pd.DataFrame]) -> int:
         """Check the fits, and write the tables and the report."""

@@ -3,7 +3,18 @@
 from itertools import count
 from pathlib import Path
 
-_RESULTS = "report.html", "comparison.csv", "checks.csv", "persons*.csv", "items*.csv", "fit_*.nc"
+from bayes_srt import models
+from bayes_srt.cli.parser import VARIANTS
+
+_TABLES = "comparison", "checks", "persons", "items"
+
+
+def results_in(folder: Path) -> list[Path]:
+    """List the files that have a name which the commands write."""
+    names = ["report.html", *(f"{table}.csv" for table in _TABLES)]
+    for model in [*models.__all__, *VARIANTS]:
+        names += [f"fit_{model}.nc", f"persons_{model}.csv", f"items_{model}.csv"]
+    return [folder / name for name in names if (folder / name).exists()]
 
 
 def choose_folder(named: Path | None, command: str, may_replace: bool, inputs: list[Path]) -> Path:
@@ -15,12 +26,9 @@ def choose_folder(named: Path | None, command: str, may_replace: bool, inputs: l
         return next(name for name in names if not name.exists())
     if named.exists() and not named.is_dir():
         raise ValueError(f"{named} is a file, and --output names a folder.")
-    patterns = [*_RESULTS, *["responses.csv"] * (command == "demo")]
-    earlier = sorted(path for pattern in patterns for path in named.glob(pattern))
+    earlier = results_in(named) + list(named.glob("responses.csv")) * (command == "demo")
     if own := [path for path in earlier if any(p.exists() and path.samefile(p) for p in inputs)]:
-        raise ValueError(
-            f"{own[0]} is your data, and has a name of the results. Use another --output."
-        )
+        raise ValueError(f"{own[0]} is your data, under a result's name. Use another --output.")
     if earlier and not may_replace:
         raise ValueError(
             f"{named} already has results, such as {earlier[0].name}. Use another --output, or "

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from bayes_srt.cli.parser import READING, build_parser
 
 BAD_INPUT, INTERRUPTED = 2, 130
-_OPTIONS = "|".join([*READING, "suspect", "fdr", "bins", "draws", "scores"])
+_OPTIONS = "|".join([*READING, "suspect", "fdr", "bins", "draws", "tune", "scores"])
 
 
 def in_shell_words(message: object) -> str:
@@ -17,7 +17,7 @@ def in_shell_words(message: object) -> str:
     >>> in_shell_words("Pass `deadline`, unit='ms', rt=None or missing={'rt': [998, 999]}.")
     'Pass --deadline, --unit ms, --rt none or --missing-rt 998 999.'
     """
-    text = " ".join(str(message).split())
+    text = " ".join(str(message).split()).replace("`target_accept`", "--target-accept")
     text = re.sub(
         r"missing=\{'(\w+)': \[(.*?)\]\}",
         lambda m: f"--missing-{m[1]} {m[2].replace(',', '')}".strip(),

@@ -105,11 +105,17 @@ def _add_running(command: ArgumentParser) -> None:
     group = command.add_argument_group("running")
     group.add_argument("--output", type=Path, metavar="FOLDER", help="default: a new one, here")
     again = group.add_mutually_exclusive_group()
-    again.add_argument("--overwrite", action="store_true", help="replace earlier results there")
-    again.add_argument("--resume", action="store_true", help="the same, but reuse their fits")
+    again.add_argument("--overwrite", action="store_true", help="delete earlier results there")
+    again.add_argument(
+        "--resume", action="store_true", help="the same, but keep and reuse the fits"
+    )
     group.add_argument("--title", help="of the report")
     group.add_argument("--seed", type=_whole(0), default=1, help="default: 1")
     group.add_argument("--draws", type=_whole(10), help="per chain (default: 1000, more if needed)")
+    group.add_argument("--tune", type=_whole(10), help="tuning draws per chain")
+    group.add_argument(
+        "--target-accept", type=float, metavar="RATE", help="higher for smaller steps"
+    )
     group.add_argument("--chains", type=_whole(1), default=4, help="default: 4")
     group.add_argument("--cores", type=_whole(1), help="default: all")
     group.add_argument("--quiet", action="store_true", help="show no progress")

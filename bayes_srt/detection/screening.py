@@ -155,7 +155,9 @@ class Screen(Described):
             )
         lines += self._cautions()
         if not judged.all():
-            lines.append(f"No verdict: {np.sum(~judged):,}; persons() gives the reasons.")
+            lines.append(
+                f"No verdict: {np.sum(~judged):,}; the table of persons gives the reasons."
+            )
         return lines
 
     def _cautions(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Posterior draws, with the persons added and convergence checked."""
 
+import json
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -209,6 +210,11 @@ class Fit(Result):
             )
         if as_text:
             warn(f"Labels and values of type {sorted(as_text)} are saved as text.", UserWarning)
+
+    @property
+    def _sample_arguments(self) -> dict[str, Any]:
+        """Those that `sample` was given, and its seed; none for draws from elsewhere."""
+        return json.loads(self.idata["posterior"].attrs.get("sample_arguments", "{}"))
 
     def _draws(self, name: str) -> Floats:
         if name in self._fixed:

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayes_srt.checks.result import Checked, Checks
+from bayes_srt.checks.tally import LEVEL
 from bayes_srt.plots import style
 from bayes_srt.plots.style import BLUE, GREY, LIGHT, RED, panels, plain
 
@@ -55,14 +56,15 @@ def _histogram(ax: Axes, own: Checked) -> None:
 
 
 def _observed(ax: Axes, own: Checked, x: Any, y: Any, what: str) -> pd.DataFrame:
-    """Draw a point per part, and return the parts that are off, the worst first."""
+    """Draw a point per part, and return those that are furthest off."""
     gap = own.parts["gap"] if own.kind == "persons" else own.parts["gap"].abs()
-    off = (gap > own.verdict.upper).to_numpy()
+    failed = own.verdict.p_value < LEVEL
+    off = ((gap > own.verdict.upper) | (gap == gap.max())).to_numpy() & failed
     x, y = np.asarray(x), np.asarray(y)
     ax.scatter(x[~off], y[~off], color=BLUE, label=what, zorder=3, **style.dots(len(x)))
     if off.any():
         ax.scatter(x[off], y[off], 22, RED, marker="^", label="Misfit", zorder=4, linewidths=0)
-    return own.parts.assign(x=x, y=y).loc[gap[off].nlargest(_NAMED).index]
+    return own.parts.assign(x=x, y=y).loc[gap.nlargest(_NAMED).index]
 
 
 def _curve(ax: Axes, own: Checked) -> None:
@@ -107,9 +109,9 @@ def _pairs(ax: Axes, own: Checked) -> None:
     picture = ax.imshow(gaps, cmap="PuOr_r", vmin=-limit, vmax=limit, interpolation="nearest")
     ax.figure.colorbar(picture, label="Observed less replicated, in SDs", extend="both")
     off = parts["gap"].abs().where(lambda gap: gap > own.verdict.upper).dropna().nlargest(50).index
-    ax.scatter(first[off], second[off], 30, "none", edgecolors="black", linewidths=0.7)
+    ax.scatter(first[off], second[off], 14, "white", edgecolors="black", linewidths=0.8)
     shown = np.arange(len(items))[:: -(-len(items) // _TICKS)]
-    labels = [plain(label, 10) for label in items[shown]]
+    labels = [plain(label, 16) for label in items[shown]]
     ax.set_xticks(shown, labels, rotation=90, fontsize="small")
     ax.set_yticks(shown, labels, fontsize="small")
     ax.set(xlabel="Item" + " (circles mark the worst misfits)" * bool(len(off)), ylabel="Item")

@@ -80,7 +80,8 @@ def speeds(source: Screen | pd.DataFrame, persons: Any = None) -> Figure:
     ----------
     source : Screen, or a table from `speed_shift_test`
     persons : labels or boolean mask, optional
-        By default the flagged, with the strongest evidence first: at least 8 and at most 40.
+        By default those with the strongest evidence: the flagged or, in a table, those with a
+        significant SLR, but at least 8 and at most 40.
 
     Returns
     -------
@@ -99,10 +100,13 @@ def speeds(source: Screen | pd.DataFrame, persons: Any = None) -> Figure:
     for name, colour, marker in ("secure", BLUE, "o"), ("all", GREY, "|"), ("suspect", RED, "^"):
         label = f"{name.capitalize()} items"
         ax.scatter(shown[f"speed_{name}"], at, 26, colour, marker=marker, label=label, zorder=3)
+    key = ("* " if shown[flag].any() else "none ") + (
+        "flagged" if flag == "flagged" else "significant"
+    )
     marks = np.where(shown[flag].fillna(False), " *", "")
     ax.set_yticks(at, [plain(p) + mark for p, mark in zip(shown.index, marks, strict=True)])
     ax.tick_params("y", labelsize="small")
-    ax.set(xlabel="Speed, in log time", ylabel="Person (* flagged)", ylim=(len(at) - 0.5, -0.5))
+    ax.set(xlabel="Speed, in log time", ylabel=f"Person ({key})", ylim=(len(at) - 0.5, -0.5))
     style.legend(figure, ax)
     return figure
 

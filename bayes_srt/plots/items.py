@@ -92,7 +92,7 @@ def categories(fit: Result, items: Any = None, *, trait: str | None = None) -> F
     for ax, label, own in zip(axes, data.items[chosen], curves, strict=True):
         for curve, look in zip(own.T, looks, strict=True):
             ax.plot(levels, curve, **look)
-        ax.set_title(f"Item {plain(label, 16)}", fontsize="small")
+        ax.set_title(f"Item {plain(label, 18)}", fontsize="small")
     axes[0].set_ylim(0, 1.05 * curves.max() if quantity == "Mean time" else 1.02)
     figure.supxlabel(trait.capitalize(), fontsize="medium")
     figure.supylabel(quantity, fontsize="medium")

@@ -60,6 +60,7 @@ def comparison_sections(
             or [f"The computations can be trusted. {trust}."]
         ),
         *fit_in_words(best, checks[best]),
+        *checks[best]._skipped_lines(),
         *fit._item_notes(),
     ]
     return {
@@ -113,7 +114,11 @@ def _doubts(entries: Mapping[str, Entry], compared: bool) -> list[str]:
     }
     for name, evidence in evidence_of(entries).items() if compared else ():
         problems[name] += evidence.problems
-    return [f"{name}: {line}" for name, own in problems.items() for line in dict.fromkeys(own)]
+    return [
+        f"{name}: {line.replace('`', '')}"
+        for name, own in problems.items()
+        for line in dict.fromkeys(own)
+    ]
 
 
 def fit_in_words(name: str, checks: Checks) -> Blocks:

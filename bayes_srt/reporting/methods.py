@@ -1,6 +1,5 @@
 """What it takes to repeat an analysis: calls, priors, seeds and versions."""
 
-import json
 import platform
 from collections.abc import Mapping
 from hashlib import sha256
@@ -31,7 +30,7 @@ def methods_section(fits: Mapping[str, Fit], calls: Mapping[str, str]) -> Blocks
             "divergences": fit.diagnostics.divergences,
             "converged": "yes" if fit.diagnostics.converged else "NO",
             "draws": "{chain} × {draw:,}".format_map(fit.idata["posterior"].sizes),
-            "seed": str(_sample_arguments(fit).get("random_seed", "not on record")),
+            "seed": str(fit._sample_arguments.get("random_seed", "not on record")),
         }
         for name, fit in fits.items()
     }
@@ -49,10 +48,6 @@ def methods_section(fits: Mapping[str, Fit], calls: Mapping[str, str]) -> Blocks
     return blocks + listed("list", "", (f"{name}: {fact}" for name, fact in facts.items()))
 
 
-def _sample_arguments(fit: Fit) -> dict[str, Any]:
-    return json.loads(fit.idata["posterior"].attrs.get("sample_arguments", "{}"))
-
-
 def _calls(fit: Fit) -> list[str]:
     blueprint, attrs = fit._likelihood.parts.blueprint, fit.idata["posterior"].attrs
     options = {
@@ -62,7 +57,7 @@ def _calls(fit: Fit) -> list[str]:
         options["suspect"] = fit.data.items[blueprint.family.suspect]
     given = "".join(f", {name}={_option(value)}" for name, value in options.items())
     given += ", priors=<those marked below>" * bool(blueprint.priors)
-    sampling = "".join(f", {name}={value}" for name, value in _sample_arguments(fit).items())
+    sampling = "".join(f", {name}={value}" for name, value in fit._sample_arguments.items())
     sampler = f"Sampled outside bayes_srt, with {attrs.get('inference_library', 'another tool')}"
     return [
         f"model = bs.models.{blueprint.family.name}(data{given})",

@@ -88,7 +88,11 @@ def _template() -> jinja2.Template:
 def page_path(path: str | PathLike[str]) -> Path:
     """Check where a page is to go."""
     target = Path(path).expanduser().resolve()
-    check_target(target, "web page", target.suffix.lower() in (".html", ".htm"))
+    if target.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(
+            f"A report is a web page, so its name must end in .html; got {target.name}."
+        )
+    check_target(target, "web page", True)
     return target
 
 

@@ -20,7 +20,7 @@ def screen_sections(
     """Write the sections."""
     fit, name = screen.fit, screen.fit._family.title
     scope, flags, *findings = screen._findings()
-    doubts = [*problems, *fit.diagnostics.problems]
+    doubts = [*problems, *(line.replace("`", "") for line in fit.diagnostics.problems)]
     misfit = (
         f"The model fails {len(checks.failed)} of {len(checks.table)} predictive checks "
         f"({', '.join(checks.failed)}), and the false discovery rate holds only as far as it fits. "
@@ -38,6 +38,7 @@ def screen_sections(
             misfit
             if checks.failed
             else f"The model passes all {len(checks.table)} predictive checks.",
+            *checks._skipped_lines(),
             *fit._item_notes(),
         ],
         "Data": sections.data_section(fit.data),
@@ -65,7 +66,7 @@ def _persons(screen: Screen) -> Blocks:
     return [
         "The persons with the highest probability of being in the faster group. A shift of 0.3 is "
         "26% less time on the suspect items than their own speed on the others implies.",
-        table(top, _FORMATS),
+        table(top.drop(columns=["speed_all", "n_secure", "n_suspect"]), _FORMATS),
         figures(shown),
         *sections.folded_table(persons, "persons", _FORMATS),
     ]

@@ -58,9 +58,11 @@ def checks_section(checks: Mapping[str, Checks]) -> Blocks:
             Block("heading", f"Checks of {name}"),
         ]
     frame = first.table.assign(result=first.table["failed"].map({True: "FAILED", False: "passed"}))
-    frame["replicated (95%)"] = [f"{a:.3g} to {b:.3g}" for a, b in frame[["lower", "upper"]].values]
-    frame["worst part"] = frame["worst"].where(frame["failed"], "")
-    columns = ["result", "p_value", "observed", "replicated (95%)", "worst part", "statistic"]
+    frame["replicated (95%)"] = [
+        f"under {upper:.3g}" if pd.isna(lower) else f"{lower:.3g} to {upper:.3g}"
+        for lower, upper in frame[["lower", "upper"]].to_numpy()
+    ]
+    columns = ["result", "p_value", "observed", "replicated (95%)", "worst", "statistic"]
     blocks.append(table(frame[columns], {"observed": ".3g", "p_value": ".3f"}))
 
     def drawn(names: Any, lead: str) -> Block:

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import warnings
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from functools import partial
@@ -154,7 +155,10 @@ def _labelled(result: pd.DataFrame, labels: dict[str, Any]) -> pd.DataFrame:
 def _locally(work: Work, keys: list[Key], workers: int | None) -> Generator[tuple[Key, bytes]]:
     count = -1 if workers is None else check_count("workers", workers)
     pool = joblib.Parallel(count, return_as="generator_unordered")
-    yield from pool(map(joblib.delayed(work), keys))
+    with warnings.catch_warnings():
+        # Compiling makes a worker grow, at which joblib replaces it. Nothing is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+        yield from pool(map(joblib.delayed(work), keys))
 
 
 def _on_dask(work: Work, keys: list[Key], client: Any) -> Generator[tuple[Key, bytes]]:

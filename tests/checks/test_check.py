@@ -184,6 +184,16 @@ def test_statistics_of_your_own(fit):
         bs.check(fit, statistics={"person fit": own["mean"]})
 
 
+def test_a_check_that_cannot_fail_does_not_pass(fit):
+    with pytest.warns(UserWarning, match=r"\['quick'\].*check nothing.*middle of its bin"):
+        checks = bs.check(fit, statistics={"quick": lambda d: (d.rt < 2).mean()}, replicates=100)
+    assert checks.skipped == ["quick"]
+    with warnings.catch_warnings(action="ignore"):
+        few = bs.check(bs.maximize(bs.models.srt_2d(simulated(8, 3))), replicates=100)
+    assert list(few.table.index) == ["accuracy by time", "total scores", "person fit"]
+    assert "Not checked, for lack of data or of variation: time eigenvalue, cat" in repr(few)
+
+
 def test_the_same_fit_gives_the_same_checks_reloaded_and_on_one_core(fit, checks, tmp_path):
     fit.save(tmp_path / "fit.nc")
     assert bs.check(bs.load(tmp_path / "fit.nc"), replicates=100, cores=1).table.equals(

@@ -57,7 +57,7 @@ def test_an_interrupted_run_keeps_its_fits_and_is_resumed(run, tmp_path, monkeyp
 
     for again, message in (
         ("", "already has results"),
-        (" --resume --bins 3", "other data or options"),
+        (" --resume --bins 3", "cannot be reused. The draws"),
     ):
         status, _, err = run(REPORT + again)
         assert (status, message in err) == (2, True)
@@ -72,6 +72,18 @@ def test_an_interrupted_run_keeps_its_fits_and_is_resumed(run, tmp_path, monkeyp
     expected = bs.load("out/fit_srt_2d.nc").persons()
     assert persons.loc["'=1+1", "ability"] == pytest.approx(expected.loc["=1+1", "ability"])
     assert list(pd.read_csv("out/comparison.csv")["model"]) == ["srt_2d", "srt_1d"]
+
+
+def test_overwriting_leaves_nothing_of_the_earlier_run(run, tmp_path, monkeypatch):
+    (out := tmp_path / "out").mkdir()
+    for name in "comparison.csv", "fit_srt_2d.nc", "items_irtree.csv", "persons_at_school.csv":
+        (out / name).write_text("old")
+    assert run("screen data.csv --suspect 7 --output out --resume")[0] == 2
+    assert run(f"{REPORT} --overwrite --deadline 0.1")[0] == 2
+    assert len(list(out.iterdir())) == 4
+    fail_on_srt_2d(monkeypatch, KeyboardInterrupt)
+    assert run(f"{REPORT} --overwrite")[0] == 130
+    assert {path.name for path in out.iterdir()} == {"fit_srt_1d.nc", "persons_at_school.csv"}
 
 
 def test_a_model_that_fails_is_named_beside_the_conclusion(run, tmp_path, monkeypatch):

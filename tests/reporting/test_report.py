@@ -47,7 +47,7 @@ def test_failed_diagnostics_stand_beside_the_conclusion():
     given = {"short": bs.check(short, replicates=100), "whole": checks()["=1D"]}
     conclusion = bs.report({"short": short, "whole": fit}, checks=given).conclusion
     assert conclusion.startswith("No conclusion is safe.")
-    assert f"short: {short.diagnostics.problems[0]}" in conclusion
+    assert f"short: {short.diagnostics.problems[0].replace('`', '')}" in conclusion
     assert "can be trusted" not in conclusion
 
 
@@ -61,7 +61,7 @@ def test_a_reloaded_fit_gives_the_same_report(tmp_path):
 
 def test_bad_calls(tmp_path):
     (tmp_path / "data.csv").write_text("mine")
-    with pytest.raises(FileExistsError, match="no web page"):
+    with pytest.raises(ValueError, match="must end in .html"):
         bs.report(fits(), tmp_path / "data.csv")
     with pytest.raises(ValueError, match="not made from a fit of that name"):
         bs.report(fits()["=1D"], checks=checks()["$2$<i>"])
