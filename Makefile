@@ -10,10 +10,10 @@ demo: install
 	$(BIN)/bayes-srt demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-all: install
-	$(BIN)/pytest -m ""
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m ""
 
 lint: install
 	$(BIN)/ruff check .
