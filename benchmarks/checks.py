@@ -39,7 +39,7 @@ def rates(replications: int) -> None:
 
 def speed(_: int) -> None:
     """Time srt_2d's fit, checks and report."""
-    for size in (50, 8, None), (300, 10, None), (1000, 20, None), (10_000, 200, 30):
+    for size in (50, 8, None), (300, 10, None), (1000, 20, None), (4000, 40, None):
         model = bs.models.srt_2d(simulated(*size[:2], items_per_person=size[2]))
         start = time.perf_counter()
         fit = bs.sample(model, random_seed=1, progressbar=False)
