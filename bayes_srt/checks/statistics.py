@@ -41,6 +41,7 @@ def statistics_for(sample: Sample, own: Own) -> list[Statistic]:
         _shares: scored,
         _time_quantiles: timed and not isinstance(design.family, Categorical),
         _accuracy_by_time: scored and timed,
+        _association: scored and timed,
         _item_association: scored and timed,
         _score_dependence: scored,
         _time_dependence: timed,
@@ -143,6 +144,20 @@ def _accuracy_by_time(design: Design) -> Statistic:
         compute,
         pd.DataFrame({"part": names}),
         "Time bin" if isinstance(family, Binned) else "Fifth of each item's times",
+    )
+
+
+def _association(design: Design) -> Statistic:
+    return Statistic(
+        "accuracy and time within persons",
+        "number",
+        "Residual correlation of score and time",
+        "Answers on which persons take longer than they usually do are right more often than the "
+        "model expects.",
+        lambda sample: np.mean(sample.score_residual * sample.time_residual),
+        pd.DataFrame(index=[0]),
+        meaning_if_low="Answers on which persons take longer than they usually do are wrong more "
+        "often than the model expects.",
     )
 
 

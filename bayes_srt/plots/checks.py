@@ -64,7 +64,10 @@ def _observed(ax: Axes, own: Checked, x: Any, y: Any, what: str) -> pd.DataFrame
     ax.scatter(x[~off], y[~off], color=BLUE, label=what, zorder=3, **style.dots(len(x)))
     if off.any():
         ax.scatter(x[off], y[off], 22, RED, marker="^", label="Misfit", zorder=4, linewidths=0)
-    return own.parts.assign(x=x, y=y).loc[gap.nlargest(_NAMED).index]
+    worst = own.parts.assign(x=x, y=y).loc[gap.nlargest(_NAMED).index]
+    usual = worst[~off[worst.index]]
+    ax.scatter(usual["x"], usual["y"], 16, BLUE, zorder=3, linewidths=0)  # not faint, as in a crowd
+    return worst
 
 
 def _curve(ax: Axes, own: Checked) -> None:

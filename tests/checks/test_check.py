@@ -53,6 +53,8 @@ def test_observed_statistics_against_pandas(each, sparse, monkeypatch):
     assert observed("accuracy and time by item") == pytest.approx(
         (residual(x) * residual(t)).mean()
     )
+    within = (residual(x) * residual(t)).stack().mean()
+    assert observed("accuracy and time within persons") == pytest.approx(within)
     for name, values in ("scores", residual(x)), ("times", residual(t)):
         pair = checks.details(f"dependence of {name}").loc[(2, 5), "observed"]
         assert pair == pytest.approx((values[2] * values[5]).mean())
@@ -88,7 +90,7 @@ def test_data_from_each_model_fail_at_no_more_than_the_nominal_rate():
     fits = (bs.maximize(case.model(case.simulate(400)[0])) for case in MAIN.values())
     with warnings.catch_warnings(action="ignore", category=bs.ConvergenceWarning):
         failed = pd.concat([bs.check(ml, replicates=100).table["failed"] for ml in fits])
-    assert len(failed) == 81
+    assert len(failed) == 89
     assert failed.sum() <= binom.ppf(0.99, len(failed), 0.05)
 
 
@@ -122,6 +124,8 @@ def planted(misfit):
             noise[:, 3] = rng.exponential(size=n) ** 1.5
         case "accuracy by time":
             logit -= 0.6 * noise**2
+        case "accuracy and time within persons":
+            logit += 0.15 * noise
         case "accuracy and time by item":
             logit[:, 3] += 1.5 * noise[:, 3]
         case "dependence of scores":
@@ -138,6 +142,7 @@ def planted(misfit):
     [
         ("time quantiles", "item 3,"),
         ("accuracy by time", ""),
+        ("accuracy and time within persons", ""),
         ("accuracy and time by item", "item 3"),
         ("dependence of scores", "item 3 with 4"),
         ("dependence of times", "item 3 with 4"),
@@ -190,7 +195,12 @@ def test_a_check_that_cannot_fail_does_not_pass(fit):
     assert checks.skipped == ["quick"]
     with warnings.catch_warnings(action="ignore"):
         few = bs.check(bs.maximize(bs.models.srt_2d(simulated(8, 3))), replicates=100)
-    assert list(few.table.index) == ["accuracy by time", "total scores", "person fit"]
+    assert list(few.table.index) == [
+        "accuracy by time",
+        "accuracy and time within persons",
+        "total scores",
+        "person fit",
+    ]
     assert "Not checked, for lack of data or of variation: time eigenvalue, cat" in repr(few)
 
 
