@@ -20,7 +20,7 @@ from bayes_srt.storage.atomic import check_target, replacing
 
 # The browser sets the text, so that labels in any script can be read.
 _LOOK: Any = ["default", {"svg.fonttype": "none", "svg.hashsalt": "same", "font.size": 11}]
-_PROSE = 40  # characters, beyond which a cell wraps
+_PROSE = 26  # characters, beyond which a cell wraps
 
 
 class Block(NamedTuple):

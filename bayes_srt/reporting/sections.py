@@ -59,10 +59,10 @@ def checks_section(checks: Mapping[str, Checks]) -> Blocks:
         ]
     frame = first.table.assign(result=first.table["failed"].map({True: "FAILED", False: "passed"}))
     frame["replicated (95%)"] = [
-        f"under {upper:.3g}" if pd.isna(lower) else f"{lower:.3g} to {upper:.3g}"
+        f"a gap under {upper:.3g} SD" if pd.isna(lower) else f"{lower:.3g} to {upper:.3g}"
         for lower, upper in frame[["lower", "upper"]].to_numpy()
     ]
-    columns = ["result", "p_value", "observed", "replicated (95%)", "worst", "statistic"]
+    columns = ["result", "p_value", "observed", "replicated (95%)", "worst"]
     blocks.append(table(frame[columns], {"observed": ".3g", "p_value": ".3f"}))
 
     def drawn(names: Any, lead: str) -> Block:
