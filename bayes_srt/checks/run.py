@@ -15,7 +15,7 @@ from bayes_srt.checks.replicates import Replicate, Replicator
 from bayes_srt.checks.result import Checks, conclude, fingerprint
 from bayes_srt.checks.statistics import Own, person_fit, statistics_for
 from bayes_srt.checks.tally import Tally
-from bayes_srt.inference.results import Result
+from bayes_srt.inference.results import Result, check_fit
 from bayes_srt.models.families.categorical import Binned
 from bayes_srt.posterior.chains import warn
 from bayes_srt.posterior.parallel import count_cores, serial_blas, thread_map
@@ -55,8 +55,7 @@ def check(
     -------
     Checks
     """
-    if not isinstance(fit, Result):
-        raise TypeError(f"Expected a Fit, as from bayes_srt.sample; got {type(fit).__name__}.")
+    check_fit(fit)
     own = {} if statistics is None else statistics
     if not (isinstance(own, Mapping) and all(map(callable, own.values()))):
         raise TypeError("`statistics` must be a dict from a name to a function of the data.")

@@ -333,3 +333,12 @@ class Result(Described):
 
     def _table(self) -> pd.DataFrame:
         return self.summary()
+
+
+def check_fit(fit: Any, *traits: str) -> Result:
+    """Refuse anything but a fit with some traits."""
+    if not isinstance(fit, Result):
+        raise TypeError(f"Expected a Fit, as from bayes_srt.sample; got {type(fit).__name__}.")
+    if lacking := [trait for trait in traits if trait not in fit._family.traits]:
+        raise ValueError(f"This needs a model with {lacking[0]}, and this is {fit._family.title}.")
+    return fit

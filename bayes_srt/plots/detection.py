@@ -13,9 +13,9 @@ from bayes_srt.detection.contrast import Contrast
 from bayes_srt.detection.items import known_items
 from bayes_srt.detection.screening import Screen
 from bayes_srt.detection.speeds import Speeds
-from bayes_srt.inference.results import Result
+from bayes_srt.inference.results import Result, check_fit
 from bayes_srt.plots import style
-from bayes_srt.plots.style import BLUE, GREY, LIGHT, RED, check_fit, panels, plain
+from bayes_srt.plots.style import BLUE, GREY, LIGHT, RED, panels, plain
 
 _LEAST, _MOST = 8, 40  # persons shown unasked
 

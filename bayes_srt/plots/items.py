@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 from bayes_srt.data.bins import Cuts, time_bins
 from bayes_srt.data.labels import positions_of
 from bayes_srt.inference.curves import trait_curves
-from bayes_srt.inference.results import Result
+from bayes_srt.inference.results import Result, check_fit
 from bayes_srt.models.anchors import column_names
 from bayes_srt.models.families.categorical import Binned
 from bayes_srt.plots import style
-from bayes_srt.plots.style import BLUE, GREY, LIGHT, RED, check_fit, panels, plain
+from bayes_srt.plots.style import BLUE, GREY, LIGHT, RED, panels, plain
 
 _PANELS, _MOST_PANELS = 12, 60
 _NAMED = 30  # items, beyond which only the outermost are named

@@ -5,9 +5,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bayes_srt.inference.fit import Fit
-from bayes_srt.inference.results import Result
+from bayes_srt.inference.results import Result, check_fit
 from bayes_srt.plots import style
-from bayes_srt.plots.style import BLUE, check_fit, panels
+from bayes_srt.plots.style import BLUE, panels
 
 _WITH_BARS = 15  # persons
 

@@ -12,8 +12,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from bayes_srt.inference.results import Result
-
 # From Okabe and Ito's palette. No plot relies on colour alone.
 BLUE, RED, GREEN, ORANGE, PINK, SKY = (
     "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9",
@@ -108,17 +106,6 @@ def label_points(ax: Axes, x: Any, y: Any, labels: Sequence[Any]) -> None:
             bbox=_BACKING,
             **place,
         )
-
-
-def check_fit(fit: Any, *traits: str) -> Result:
-    """Refuse anything but a fit with some traits."""
-    if not isinstance(fit, Result):
-        raise TypeError(f"Expected a Fit, as from bayes_srt.sample; got {type(fit).__name__}.")
-    if lacking := [trait for trait in traits if trait not in fit._family.traits]:
-        raise ValueError(
-            f"This plot needs a model with {lacking[0]}, and this is {fit._family.title}."
-        )
-    return fit
 
 
 def plain_ticks(ax: Axes) -> None:

@@ -75,7 +75,7 @@ def comparison_sections(
 
 
 def _alone(name: str, fit: Fit) -> str:
-    reliability = " and ".join(f"{r:.2f} for {trait}" for trait, r in fit.reliability().items())
+    reliability = sections.reliability_in_words(fit)
     return f"{name} is compared with no other model. Its reliability is {reliability}."
 
 

@@ -115,10 +115,14 @@ def items_section(name: str, fit: Fit) -> Blocks:
     ]
 
 
+def reliability_in_words(fit: Fit) -> str:
+    """List the reliability of each trait."""
+    return " and ".join(f"{r:.2f} for {trait}" for trait, r in fit.reliability().items())
+
+
 def persons_section(fits: Mapping[str, Fit], checks: Checks) -> Blocks:
     """Describe the population and the persons under the first model."""
     name, fit = next(iter(fits.items()))
-    reliability = " and ".join(f"{r:.2f} for {trait}" for trait, r in fit.reliability().items())
     shown: Plots = [("Each point is a person's posterior mean.", partial(plots.persons, fit))]
     if "rho" in fit.idata["posterior"]:
         shown.append(("ρ is positive if abler persons tend to be faster.", partial(plots.rho, fit)))
@@ -130,7 +134,7 @@ def persons_section(fits: Mapping[str, Fit], checks: Checks) -> Blocks:
     persons, general = _estimates(fit.persons()), fit.summary()
     misfit = checks.details("person fit")[["gap", "p_value"]].nlargest(_MISFITS, "gap")
     return [
-        f"Under {name}, the reliability is {reliability}.",
+        f"Under {name}, the reliability is {reliability_in_words(fit)}.",
         figures(shown),
         *(
             []
