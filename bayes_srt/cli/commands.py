@@ -30,6 +30,9 @@ class Run:
             for key, path in vars(arguments).items()
             if isinstance(path, Path) and key != "output"
         ]
+        # sample would refuse it too, but only once earlier results are deleted.
+        if arguments.target_accept is not None and not 0 < arguments.target_accept < 1:
+            raise ValueError("--target-accept must lie between 0 and 1.")
         self.bars = sys.stderr.isatty() and not arguments.quiet
         given = {
             name: vars(arguments)[name] for name in ("draws", "tune", "target_accept", "chains")

@@ -80,6 +80,7 @@ def test_overwriting_leaves_nothing_of_the_earlier_run(run, tmp_path, monkeypatc
         (out / name).write_text("old")
     assert run("screen data.csv --suspect 7 --output out --resume")[0] == 2
     assert run(f"{REPORT} --overwrite --deadline 0.1")[0] == 2
+    assert run(f"{REPORT} --overwrite --target-accept 95")[0] == 2
     assert len(list(out.iterdir())) == 4
     fail_on_srt_2d(monkeypatch, KeyboardInterrupt)
     assert run(f"{REPORT} --overwrite")[0] == 130
