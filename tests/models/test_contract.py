@@ -226,16 +226,25 @@ def test_the_order_of_rows_and_the_unit_of_time_change_nothing(case):
 @every_factory
 def test_the_marginal_and_explicit_forms_have_the_same_posterior(case):
     data = case.simulate(120)[0]
-    marginal, explicit = sample(case.model(data)), sample(case.model(data, persons="explicit"))
-    assert_clean(marginal)
-    assert {v.name for v in explicit.model.free_RVs} >= set(marginal.reliability().index)
-    assert set(marginal.idata.posterior) == set(explicit.idata.posterior)
-    for name in marginal.idata.posterior:
-        both = marginal.idata.posterior[name], explicit.idata.posterior[name]
-        for method, statistic in ("mean", np.mean), ("sd", np.std):
-            error = np.hypot(*(az.mcse(draws, method=method) for draws in both))
-            ours, theirs = (statistic(draws.values, axis=(0, 1)) for draws in both)
-            assert (abs(ours - theirs) < 5 * error).all(), (name, method)
+    models = case.model(data), case.model(data, persons="explicit")
+
+    def gaps(seed):
+        marginal, explicit = (sample(model, random_seed=seed) for model in models)
+        assert_clean(marginal)
+        assert {v.name for v in explicit.model.free_RVs} >= set(marginal.reliability().index)
+        assert set(marginal.idata.posterior) == set(explicit.idata.posterior)
+        for name in marginal.idata.posterior:
+            both = marginal.idata.posterior[name], explicit.idata.posterior[name]
+            for method, statistic in ("mean", np.mean), ("sd", np.std):
+                error = np.hypot(*(az.mcse(draws, method=method) for draws in both))
+                ours, theirs = (statistic(draws.values, axis=(0, 1)) for draws in both)
+                yield from np.ravel((ours - theirs) / error)
+
+    # Among 6,000 gaps in all, chance makes a wide one now and then. Only a bias makes it again.
+    first = np.array([*gaps(1)])
+    assert np.sqrt(np.mean(first**2)) < 1.5
+    if (wide := abs(first) > 4).any():
+        assert (np.array([*gaps(2)]) * np.sign(first))[wide].max() < 3
 
 
 @every_factory
