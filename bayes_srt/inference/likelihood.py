@@ -19,6 +19,7 @@ from bayes_srt.models.responses import Parts, parts_of
 from bayes_srt.posterior.compiled import compile_graph
 
 MAX_PARAMETERS = 15_000
+_LARGE = 10**8  # responses times items
 
 type Point = Mapping[str, Any]  # values of the free variables by name
 
@@ -35,6 +36,11 @@ class Likelihood:
             lambda: compile_graph(model.free_RVs, self.parts.integrand().flatten())
         )
         self._lock = Lock()
+
+    @property
+    def large(self) -> bool:
+        """Whether a gradient per parameter would take too long."""
+        return self.data.n_responses * self.data.n_items > _LARGE
 
     def points(self, posterior: xr.Dataset, count: int | None = None) -> list[Point]:
         """Take all draws, chain after chain, or some that are spread evenly over them."""

@@ -16,9 +16,10 @@ from bayes_srt.inference.start import starting_point
 from bayes_srt.marginal import Lattice
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.priors import free_name
+from bayes_srt.posterior.curvature import Blocks
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.parallel import count_cores, serial_blas
-from bayes_srt.posterior.peak import ROUGH, Objective, Peak, climb, survey, whiten
+from bayes_srt.posterior.peak import ROUGH, Objective, Peak, ascend, climb, survey
 
 # Curvature below this (an SE of 30 in logits or log slopes) means that a direction is flat:
 # the likelihood only levels off along it.
@@ -99,8 +100,9 @@ def _refuse_hopeless_items(likelihood: Likelihood) -> None:
 
 def _search(likelihood: Likelihood, density: Density, with_errors: bool, cores: int) -> Optimum:
     # From the posterior mode, the search cannot stall where a log slope has run off.
-    start = climb(partial(density, lattice=ROUGH), starting_point(density), 0.5)
-    free, lattice = density.in_likelihood, Lattice()
+    items, free, lattice = density.items(), density.in_likelihood, Lattice()
+    posterior, blocks = partial(density, lattice=ROUGH), Blocks(items[free])
+    start = climb(posterior, starting_point(density), 0.1, Blocks(items), cores)
     # A slope that runs to infinity is held where the lattice still resolves it.
     floor, ceiling = np.full(free.sum(), -np.inf), np.full(free.sum(), np.inf)
     for parameter in likelihood.family.item_parameters:
@@ -121,10 +123,12 @@ def _search(likelihood: Likelihood, density: Density, with_errors: bool, cores: 
 
     x = start[free]
     for _ in range(MAX_REFINEMENTS + 1):
-        peak, x = None, climb(objective, x, 1e-4 if with_errors else _LEVEL / 10)
+        peak, x = None, climb(objective, x, 1e-4, blocks, cores)
         converged = bool(abs(objective(x)[1]).max() < _LEVEL)
         if with_errors or not converged:
-            peak, converged = _find_maximum(objective, x, cores)
+            peak, converged = _find_maximum(
+                objective, x, blocks if likelihood.large else None, cores
+            )
             x = peak.x
         x = x.clip(floor, ceiling)
         point = density.constrain(expand(x))
@@ -148,13 +152,15 @@ def _search(likelihood: Likelihood, density: Density, with_errors: bool, cores: 
     return Optimum(point, lattice, len(x), converged, names, values, errors)
 
 
-def _find_maximum(objective: Objective, x: Floats, cores: int) -> tuple[Peak, bool]:
+def _find_maximum(
+    objective: Objective, x: Floats, blocks: Blocks | None, cores: int
+) -> tuple[Peak, bool]:
     for _ in range(_MAX_ROUNDS):
-        peak = survey(objective, x, 1e-5, cores)
+        peak = survey(objective, x, 1e-5, cores, blocks)
         root = peak.root(_FLAT / 100)
         if np.sum((peak.gradient @ root) ** 2) / 2 < _SHORTFALL / 10:
             return peak, True
-        x = x + root @ climb(whiten(objective, x, root), np.zeros_like(x), 1e-4)
+        x = ascend(objective, x, root, 1e-4, steps=200)
         if objective(x)[0] - peak.value < _SHORTFALL / 10:
             return peak, True
     return peak, False

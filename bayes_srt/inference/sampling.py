@@ -20,6 +20,7 @@ from bayes_srt.inference.nuts import Plan, run_nuts
 from bayes_srt.inference.persons import check_room
 from bayes_srt.inference.start import starting_point
 from bayes_srt.marginal.lattice import Floats, Lattice
+from bayes_srt.posterior.curvature import Blocks
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.parallel import count_cores, serial_blas
 from bayes_srt.posterior.peak import ROUGH, Objective, climb, hold, survey
@@ -152,9 +153,16 @@ def _first_plan(
     if likelihood.explicit:  # the mode is far from the mass, and the Hessian too large
         return Plan(starting_point(density), None, Lattice(), chains, _DRAWS, 500, 0.8)
     posterior, start = partial(density, lattice=ROUGH), starting_point(density)
+    blocks = Blocks(density.items())
 
     def approximate(objective: Objective) -> tuple[Floats, Floats, Floats, bool]:
-        peak = survey(objective, climb(objective, start, 1e-2), 1e-3, cores)
+        peak = survey(
+            objective,
+            climb(objective, start, 1e-3, blocks, cores),
+            1e-3,
+            cores,
+            blocks if likelihood.large else None,
+        )
         root = peak.root(least_curvature=0.05)
         w = rng.standard_normal((_PROBES, len(root)))
         probes = peak.x + w @ root

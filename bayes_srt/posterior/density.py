@@ -2,11 +2,13 @@
 
 from functools import cached_property
 from itertools import compress
+from math import prod
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from numpy.typing import NDArray
 from pytensor.graph import ancestors, rewrite_graph
 
 from bayes_srt.graphs import Variables, as_plain
@@ -73,6 +75,18 @@ class Density:
             [log_likelihood + prior_weight * log_prior],
             _with_gradient if gradient else _with_zeros,
         )
+
+    def items(self) -> NDArray[np.intp]:
+        """Give each element the number of its item, or -1 if it has none."""
+        numbers: dict[Any, int] = {}
+        found = np.full(len(self.start), -1)
+        for name, (piece, shape) in zip(self._names, self._pieces, strict=True):
+            dim, *_ = self.model.named_vars_to_dims.get(name) or ("",)
+            labels = self.model.coords.get(dim) or ()
+            if str(dim).endswith("item") and shape[:1] == (len(labels),):
+                own = [numbers.setdefault(label, len(numbers)) for label in labels]
+                found[piece] = np.repeat(own, prod(shape[1:]))
+        return found
 
     def split(self, x: Floats) -> list[Floats]:
         """Cut a vector into the model's value variables."""

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from bayes_srt.marginal.lattice import Floats, Lattice
+from bayes_srt.posterior.curvature import Blocks, Product, by_probing
 from bayes_srt.posterior.parallel import thread_map
 
 # Quick, and accurate enough to find a starting point and a scale.
 ROUGH = Lattice(spacing=1.6, depth=12.0)
+_LEGS, _STEPS = 40, 25
 
 type Objective = Callable[[Floats], tuple[float, Floats]]
 
@@ -54,28 +57,59 @@ def hold(objective: Objective, held: NDArray[np.bool_], at: Floats) -> Objective
     return with_held
 
 
-def climb(objective: Objective, start: Floats, tolerance: float) -> Floats:
-    """Ascend by L-BFGS until the gradient is within ``tolerance``, or progress ends."""
-    at_start = objective(start)[0]
-    if not np.isfinite(at_start):
+def _product_at(
+    objective: Objective, x: Floats, gradient: Floats, step: float, cores: int
+) -> Product:
+    def product(rows: Floats) -> Floats:
+        moved = thread_map(lambda row: objective(x + step * row)[1], rows, cores)
+        return (gradient - np.array(moved)) / step
+
+    return product
+
+
+def ascend(objective: Objective, x: Floats, root: Any, tolerance: float, steps: int) -> Floats:
+    """Take steps of L-BFGS, whitened by ``root``, until that gradient is within ``tolerance``."""
+    whitened, at_start = whiten(objective, x, root), []
+
+    def loss(w: Floats) -> tuple[float, Floats]:
+        value, gradient = whitened(w)
+        at_start.append(value)
+        if np.isfinite(value + gradient.sum()):
+            return at_start[0] - value, -gradient
+        return 1.0, np.zeros_like(w)  # L-BFGS backs off from worse, but not from inf
+
+    options = {"gtol": tolerance, "ftol": 0, "maxcor": 30, "maxiter": steps, "maxls": 10}
+    return x + root @ minimize(loss, 0 * x, jac=True, method="L-BFGS-B", options=options).x
+
+
+def climb(objective: Objective, x: Floats, tolerance: float, blocks: Blocks, cores: int) -> Floats:
+    """Ascend until about ``tolerance`` SEs from a maximum, or until progress ends."""
+    value, gradient = objective(x)
+    if not np.isfinite(value):
         raise ValueError(
             "The model's log density is not finite at its initial point. "
             "Check the priors; model.debug() shows the term at fault."
         )
-
-    def loss(x: Floats) -> tuple[float, Floats]:
+    rng, sketch = np.random.default_rng(0), None
+    # Scales change on the way, and most where an estimate runs off, so they are measured anew.
+    for _ in range(_LEGS):
+        sketch = blocks.sketch(_product_at(objective, x, gradient, 1e-2, cores), sketch, rng)
+        root, before = blocks.power(sketch, -0.5), value
+        x = ascend(objective, x, root, tolerance, _STEPS)
         value, gradient = objective(x)
-        if np.isfinite(value + gradient.sum()):
-            return -value, -gradient
-        return 1 - at_start, np.zeros_like(x)  # L-BFGS backs off from worse, but not from inf
-
-    options = {"gtol": tolerance, "ftol": 1e-13, "maxcor": 30, "maxiter": 1000}
-    return minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
+        if abs(gradient @ root).max() <= tolerance or value - before < max(tolerance**2, 1e-6):
+            break
+    return x
 
 
-def survey(objective: Objective, x: Floats, step: float, cores: int) -> Peak:
-    """Measure the curvature at x by differences of the gradient."""
+def survey(
+    objective: Objective, x: Floats, step: float, cores: int, blocks: Blocks | None = None
+) -> Peak:
+    """Measure the curvature at x: by probing any ``blocks``, or else with a step on each axis."""
     value, gradient = objective(x)
-    moved = thread_map(lambda point: objective(point)[1], x + step * np.eye(len(x)), cores)
-    hessian = (np.array(moved) - gradient) / step
-    return Peak(x, value, gradient, *np.linalg.eigh(-(hessian + hessian.T) / 2))
+    matrix = None
+    if blocks is not None:
+        matrix = by_probing(_product_at(objective, x, gradient, 1e-3, cores), blocks)
+    if matrix is None:
+        matrix = _product_at(objective, x, gradient, step, cores)(np.eye(len(x)))
+    return Peak(x, value, gradient, *np.linalg.eigh((matrix + matrix.T) / 2))

@@ -12,6 +12,7 @@ import bayes_srt as bs
 from bayes_srt.inference import sampling
 from bayes_srt.marginal import Lattice
 from bayes_srt.posterior import compiled
+from bayes_srt.posterior.curvature import Blocks
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.peak import ROUGH, climb
 from tests.cases import CASES
@@ -34,7 +35,8 @@ def test_the_default_prior_suits_a_generous_deadline():
     truth = {"speed_intercept": np.linspace(20, 40, 8), "speed_slope": 4, "ability_slope": 6}
     model = case.model(case.simulate(300, truth)[0])
     density = Density(model)
-    mode = density.constrain(climb(partial(density, lattice=ROUGH), density.start, 1e-2))
+    posterior, blocks = partial(density, lattice=ROUGH), Blocks(density.items())
+    mode = density.constrain(climb(posterior, density.start, 1e-3, blocks, 1))
     np.testing.assert_allclose(mode["speed_intercept"], truth["speed_intercept"], rtol=0.25)
 
 
