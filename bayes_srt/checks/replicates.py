@@ -34,7 +34,7 @@ class Replicator:
         self._filled = item >= 0
         self.observed = observed[self._filled]
         self._traits = fit._trait_draws()
-        self._points = fit._points(1 if self._traits is None else self._traits.shape[1])
+        self._points = fit._points(count if self._traits is None else self._traits.shape[1])
         self._draw = np.resize(spread(len(self._points), count), count)
         self._idle: SimpleQueue[Callable[..., list[Any]]] = SimpleQueue()
         for _ in range(cores):

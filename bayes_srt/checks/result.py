@@ -1,7 +1,6 @@
 """The outcome of a fit's predictive checks."""
 
 from typing import Any, NamedTuple
-from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -53,11 +52,6 @@ def _name(parts: pd.DataFrame, row: int) -> str:
     )
 
 
-def fingerprint(fit: Result) -> int:
-    """Derive a number from the estimates, to know a fit by and to seed its checks."""
-    return crc32(np.concatenate([[], *fit.parameters.values()], axis=None).astype(np.float32))
-
-
 class Checks(Described):
     """Posterior predictive checks of a fit. `check` returns them.
 
@@ -83,7 +77,7 @@ class Checks(Described):
         replicates: int,
         seed: Seed,
     ) -> None:
-        self._title, self._mark, self._checked = fit._family.title, fingerprint(fit), checked
+        self._title, self._mark, self._checked = fit._family.title, fit._fingerprint, checked
         self.idata, self.replicates, self.skipped = idata, replicates, skipped
         shown = "<a generator>" if isinstance(seed, np.random.Generator) else seed
         self._call = f"bs.check(fit, replicates={replicates}, random_seed={shown})"
@@ -125,7 +119,7 @@ class Checks(Described):
         return parts.set_index(labels) if labels else parts.copy()
 
     def _belongs_to(self, fit: Result) -> bool:
-        return self._mark == fingerprint(fit)
+        return self._mark == fit._fingerprint
 
     def _find(self, name: Any) -> Checked:
         if name not in self._checked:

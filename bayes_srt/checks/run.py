@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from rich.console import Console
-from rich.progress import track
+from tqdm import tqdm
 
 from bayes_srt.arguments import Seed, check_count
 from bayes_srt.checks.design import Design, Sample
 from bayes_srt.checks.replicates import Replicate, Replicator
-from bayes_srt.checks.result import Checks, conclude, fingerprint
+from bayes_srt.checks.result import Checks, conclude
 from bayes_srt.checks.statistics import Own, person_fit, statistics_for
 from bayes_srt.checks.tally import Tally
 from bayes_srt.inference.results import Result, check_fit
@@ -60,7 +59,7 @@ def check(
     if not (isinstance(own, Mapping) and all(map(callable, own.values()))):
         raise TypeError("`statistics` must be a dict from a name to a function of the data.")
     count, cores = check_count("replicates", replicates, least=100), count_cores(cores)
-    seed = fingerprint(fit) if random_seed is None else random_seed
+    seed = fit._fingerprint if random_seed is None else random_seed
     rng = np.random.default_rng(seed)
     design, replicator = Design(fit._family, fit.data), Replicator(fit, count, min(cores, _BATCH))
     data, persons = Sample(design, replicator.observed), person_fit(design)
@@ -78,9 +77,8 @@ def check(
         return replicate, [statistic.compute(sample) for statistic in listed[:n_usual]]
 
     batches = list(batched(range(count), _BATCH))
-    progress = {"console": Console(stderr=True), "transient": True, "disable": not progressbar}
     with serial_blas():
-        for batch in track(batches, "Replicating", **progress):  # type: ignore[arg-type]
+        for batch in tqdm(batches, "Replicating", leave=False, disable=not progressbar):
             tasks = zip(batch, rng.spawn(len(batch)), strict=True)
             for replicate, values in thread_map(measure, tasks, cores):
                 # The user's functions may not be safe in threads.

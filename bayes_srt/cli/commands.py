@@ -35,7 +35,8 @@ class Run:
             raise ValueError("--target-accept must lie between 0 and 1.")
         self.bars = sys.stderr.isatty() and not arguments.quiet
         given = {
-            name: vars(arguments)[name] for name in ("draws", "tune", "target_accept", "chains")
+            name: vars(arguments)[name]
+            for name in ("draws", "tune", "target_accept", "chains", "method")
         }
         self.sampling = {k: v for k, v in given.items() if v is not None} | {
             "random_seed": arguments.seed

@@ -111,6 +111,13 @@ def _add_running(command: ArgumentParser) -> None:
     )
     group.add_argument("--title", help="of the report")
     group.add_argument("--seed", type=_whole(0), default=1, help="default: 1")
+    group.add_argument(
+        "--laplace",
+        action="store_const",
+        const="laplace",
+        dest="method",
+        help="quicker for tens of thousands of persons",
+    )
     group.add_argument("--draws", type=_whole(10), help="per chain (default: 1000, more if needed)")
     group.add_argument("--tune", type=_whole(10), help="tuning draws per chain")
     group.add_argument(

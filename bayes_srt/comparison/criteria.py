@@ -69,14 +69,18 @@ def _criteria(fit: Fit) -> Criteria:
 
 def leave_one_out(likelihood: Likelihood, fit: Fit) -> pd.DataFrame:
     """Predict each person who responded from the others, by Pareto-smoothed importance sampling."""
-    posterior, answered = fit.idata["posterior"].to_dataset(), fit.data.responses_per_person > 0
+    posterior = fit.idata["posterior"].to_dataset()
     points, lattice = likelihood.points(posterior), Lattice(*posterior.attrs.get("lattice", ()))
-    terms = np.empty((answered.sum(), len(points)))
 
-    def fill(k: int) -> None:
-        terms[:, k] = likelihood(points[k]).by_person(lattice)[answered]
+    def table(piece: Likelihood) -> pd.DataFrame:
+        answered = piece.data.responses_per_person > 0
+        terms = thread_map(
+            lambda p: piece(p).by_person(lattice)[answered], points, count_cores(None)
+        )
+        elpd, k, _ = array_stats.loo(np.stack(terms, axis=1)[:, None, :])
+        return pd.DataFrame(
+            {"elpd": elpd, "pareto_k": k}, piece.data.persons[answered].map(spelling)
+        )
 
     with serial_blas():
-        thread_map(fill, range(len(points)), count_cores(None))
-        elpd, k, _ = array_stats.loo(terms[:, None, :])
-    return pd.DataFrame({"elpd": elpd, "pareto_k": k}, fit.data.persons[answered].map(spelling))
+        return pd.concat(map(table, likelihood.pieces(len(points))))

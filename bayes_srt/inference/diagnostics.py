@@ -32,6 +32,8 @@ class Diagnostics:
         The largest error found in the total log-likelihood; 0 with explicit persons.
     problems : tuple of str
         A sentence for each failed check, with its remedy.
+    pareto_k : float or None
+        That of the importance weights under ``method="laplace"``; None for draws by NUTS.
     """
 
     max_rhat: float
@@ -40,6 +42,7 @@ class Diagnostics:
     divergences: int
     lattice_error: float
     problems: tuple[str, ...]
+    pareto_k: float | None = None
 
     @property
     def converged(self) -> bool:
@@ -47,10 +50,13 @@ class Diagnostics:
         return not self.problems
 
     def __str__(self) -> str:
+        own = f"{self.divergences} divergences"
+        if self.pareto_k is not None:
+            own = f"Pareto k {self.pareto_k:.2f} (Laplace)"
         figures = (
             f"{'Converged' if self.converged else 'NOT converged'}: R-hat {self.max_rhat:.4f}, "
             f"bulk ESS {self.min_ess_bulk:,.0f}, tail ESS {self.min_ess_tail:,.0f}, "
-            f"{self.divergences} divergences, lattice error {self.lattice_error:.1g}."
+            f"{own}, lattice error {self.lattice_error:.1g}."
         )
         return " ".join([figures, *self.problems])
 
@@ -72,7 +78,7 @@ def diagnose(likelihood: Likelihood, idata: xr.DataTree, cores: int) -> Diagnost
             f"The likelihood errs by more than {TOLERANCE}; fit with bayes_srt.sample, "
             "which refines the lattice."
         )
-    return Diagnostics(*chains[:4], lattice_error, tuple(problems))
+    return Diagnostics(*chains[:4], lattice_error, tuple(problems), posterior.attrs.get("pareto_k"))
 
 
 def reversed_traits(likelihood: Likelihood, draws: Mapping[Any, Any]) -> list[str]:

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from bayes_srt.data import ResponseData
 from bayes_srt.graphs import interpret
 from bayes_srt.inference.columns import described
-from bayes_srt.inference.likelihood import Likelihood, Point
+from bayes_srt.inference.likelihood import Likelihood, Point, spread
 from bayes_srt.marginal.expectation import expected_totals
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.family import Family
@@ -41,9 +40,11 @@ def expected_scores(likelihood: Likelihood, points: Sequence[Point], traits: Flo
 
 
 def feedback_table(
-    data: ResponseData, speed: Floats, scores: Floats, shares: list[float]
+    likelihood: Likelihood, points: Sequence[Point], traits: Floats, count: int, shares: list[float]
 ) -> pd.DataFrame:
-    """Tabulate draws (draw, person) of speed, and of the two expected scores."""
+    """Tabulate draws (trait, point, person). The scores are averaged over ``count`` of them."""
+    data, speed, kept = likelihood.data, traits[-1], spread(len(points), count)
+    scores = expected_scores(likelihood, [points[k] for k in kept], traits[:, kept])
     own, change = scores[0], scores[1] - scores[0]
     summary = change.mean(axis=0), change.std(axis=0), np.quantile(change, shares, axis=0)
     columns = {

@@ -12,13 +12,15 @@ import pymc as pm
 import xarray as xr
 
 from bayes_srt.arguments import Seed
+from bayes_srt.data.labels import positions_of
 from bayes_srt.evidence.bridge import announce, estimate_evidence
 from bayes_srt.evidence.options import Options
 from bayes_srt.evidence.result import Evidence
 from bayes_srt.inference.diagnostics import Diagnostics, diagnose
 from bayes_srt.inference.likelihood import Likelihood, Point
-from bayes_srt.inference.persons import check_room, draw_persons
+from bayes_srt.inference.persons import draw_persons
 from bayes_srt.inference.results import Result
+from bayes_srt.inference.undrawn import Undrawn
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.responses import parts_of
 from bayes_srt.posterior.chains import warn
@@ -26,6 +28,8 @@ from bayes_srt.posterior.parallel import count_cores, serial_blas
 from bayes_srt.posterior.provenance import posterior_of, refuse_extras
 from bayes_srt.storage.netcdf import write_file
 from bayes_srt.storage.recipe import log_prior, write_recipe
+
+_KEPT, _ON_REQUEST = 10**8, 10**9  # values in the persons' draws
 
 
 class Fit(Result):
@@ -45,7 +49,8 @@ class Fit(Result):
     Attributes
     ----------
     idata : xarray.DataTree
-        The draws for ArviZ. Its posterior also holds ``ability`` and ``speed`` by person.
+        The draws for ArviZ. Its posterior also holds ``ability`` and ``speed`` by person,
+        unless those would take over 800 MB; see `person_draws`.
     diagnostics : Diagnostics
         A failed check also gives a `ConvergenceWarning`.
     """
@@ -62,7 +67,6 @@ class Fit(Result):
     ) -> None:
         likelihood, cores = Likelihood(model), count_cores(cores)
         posterior = _posterior_of(model, idata)
-        check_room(likelihood, posterior.sizes["chain"] * posterior.sizes["draw"])
         idata = idata.copy()
         idata["posterior"] = posterior
         with serial_blas():
@@ -88,14 +92,10 @@ class Fit(Result):
     ) -> None:
         posterior = idata["posterior"].to_dataset()
         if not likelihood.explicit:
-            shape = posterior.sizes["chain"], posterior.sizes["draw"], -1
-            drawn = draw_persons(likelihood, likelihood.points(posterior), rng, cores)
-            idata["posterior"] = posterior.assign(
-                {
-                    trait: (("chain", "draw", "person"), draws.reshape(shape))
-                    for trait, draws in zip(likelihood.family.traits, drawn, strict=True)
-                }
-            ).assign_coords(person=likelihood.data.persons.to_numpy())
+            posterior = posterior.drop_vars(likelihood.family.traits, errors="ignore")
+            if _n_values(likelihood, posterior) <= _KEPT:
+                posterior = posterior.assign(_draws_of(likelihood, posterior, rng, cores))
+            idata["posterior"] = posterior
         self._adopt(likelihood, idata, diagnostics)
 
     def _adopt(self, likelihood: Likelihood, idata: xr.DataTree, diagnostics: Diagnostics) -> None:
@@ -103,6 +103,8 @@ class Fit(Result):
         posterior = idata["posterior"].to_dataset()
         self.idata, self.diagnostics = idata, diagnostics
         self._evidence: Evidence | None = None
+        self._undrawn = Undrawn(likelihood, posterior)
+        self._not_kept = [trait for trait in self._family.traits if trait not in posterior]
         values = likelihood.parameters(*self._points(1))
         self._fixed = {name: v for name, v in values.items() if name not in posterior}
         if not diagnostics.converged:
@@ -127,13 +129,16 @@ class Fit(Result):
             One number for a scalar such as ρ, and otherwise one per person or item.
         """
         posterior = self.idata["posterior"]
-        if name not in posterior.data_vars:
-            raise ValueError(f"The posterior has no {name!r}. It has {list(posterior.data_vars)}.")
+        if name not in (names := [*posterior.data_vars, *self._not_kept]):
+            raise ValueError(f"The posterior has no {name!r}. It has {names}.")
         low, high = -np.inf if above is None else above, np.inf if below is None else below
         if (above is None and below is None) or np.ndim(low) or np.ndim(high) or not low < high:
             raise ValueError(
                 "Give one number as the cutoff: `above`, `below`, or both with above < below."
             )
+        if name in self._not_kept:
+            between = self._undrawn.between(name, low, high)
+            return pd.Series(between, self.data.persons, name="probability")
         draws = posterior[name]
         share = ((draws > low) & (draws < high)).mean(("chain", "draw"))
         if share.ndim == 0:
@@ -141,6 +146,46 @@ class Fit(Result):
         labels = {"person": self.data.persons, "item": self.data.items}
         own = {dim: labels[dim] for dim in labels if dim in share.dims}
         return share.assign_coords(own).to_series().rename("probability")
+
+    def person_draws(self, persons: Any = None, *, random_seed: Seed = None) -> xr.Dataset:
+        """Give draws of some persons' traits, one for each draw of the other parameters.
+
+        They come from `idata`, or are made now if the fit has too many persons to keep them.
+
+        Parameters
+        ----------
+        persons : sequence of labels, or boolean mask, optional
+            By default, all.
+        random_seed : int or numpy.random.Generator, optional
+            For draws that are made now.
+
+        Returns
+        -------
+        xarray.Dataset
+            Each trait by chain, draw and person.
+        """
+        labels, posterior = self.data.persons, self.idata["posterior"].to_dataset()
+        chosen = (
+            np.arange(len(labels)) if persons is None else positions_of(labels, persons, "person")
+        )
+        if not self._not_kept:
+            return posterior[list(self._family.traits)].isel(person=chosen)
+        distinct = np.union1d(chosen, self.data.person_index[:1])  # data needs a response
+        responses = np.flatnonzero(np.isin(self.data.person_index, distinct))
+        likelihood = self._likelihood.of_persons(distinct, responses)
+        if (size := _n_values(likelihood, posterior)) > _ON_REQUEST:
+            raise ValueError(
+                f"The draws of {len(chosen):,} persons would take {size * 8e-9:.0f} GB, and the "
+                f"limit is {_ON_REQUEST * 8e-9:.0f}. Ask for fewer `persons` at a time."
+            )
+        with serial_blas():
+            rng = np.random.default_rng(random_seed)
+            draws = _draws_of(likelihood, posterior, rng, count_cores(None))
+        return (
+            draws
+            if np.array_equal(chosen, distinct)
+            else draws.isel(person=distinct.searchsorted(chosen))
+        )
 
     def evidence(self, **options: Any) -> Evidence:
         """Estimate the model's marginal likelihood by bridge sampling.
@@ -222,10 +267,14 @@ class Fit(Result):
         return self.idata["posterior"][name].to_numpy()
 
     def _moments(self, name: str) -> tuple[Floats, Floats]:
+        if name in self._not_kept:
+            return self._undrawn.moments(name)
         draws = self._draws(name)
         return draws.mean(axis=(0, 1)), draws.std(axis=(0, 1))
 
     def _quantiles(self, name: str, shares: list[float]) -> Floats:
+        if name in self._not_kept:
+            return self._undrawn.quantiles(name, shares)
         return np.quantile(self._draws(name), shares, axis=(0, 1))
 
     def _estimated(self) -> list[str]:
@@ -235,12 +284,34 @@ class Fit(Result):
     def _points(self, count: int) -> list[Point]:
         return self._likelihood.points(self.idata["posterior"].to_dataset(), count)
 
-    def _trait_draws(self) -> Floats:
+    def _trait_draws(self) -> Floats | None:
+        if self._not_kept:
+            return None
         shape = -1, self.data.n_persons
         return np.array([self._draws(trait).reshape(shape) for trait in self._family.traits])
 
     def _status(self) -> list[str]:
         return [str(self.diagnostics)]
+
+
+def _n_values(likelihood: Likelihood, posterior: xr.Dataset) -> int:
+    n_draws = posterior.sizes["chain"] * posterior.sizes["draw"]
+    return n_draws * likelihood.data.n_persons * len(likelihood.family.traits)
+
+
+def _draws_of(
+    likelihood: Likelihood, posterior: xr.Dataset, rng: np.random.Generator, cores: int
+) -> xr.Dataset:
+    coords = {dim: posterior[dim] for dim in ("chain", "draw")}
+    shape = posterior.sizes["chain"], posterior.sizes["draw"], -1
+    drawn = draw_persons(likelihood, likelihood.points(posterior), rng, cores)
+    return xr.Dataset(
+        {
+            trait: (("chain", "draw", "person"), draws.reshape(shape))
+            for trait, draws in zip(likelihood.family.traits, drawn, strict=True)
+        },
+        coords | {"person": likelihood.data.persons.to_numpy()},
+    )
 
 
 def _posterior_of(model: pm.Model, idata: xr.DataTree) -> xr.Dataset:

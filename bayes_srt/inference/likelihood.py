@@ -1,6 +1,7 @@
 """A model's integral over persons, at given values of its free variables."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cache, cached_property
 from math import prod
 from threading import Lock
@@ -19,6 +20,7 @@ from bayes_srt.models.responses import Parts, parts_of
 from bayes_srt.posterior.compiled import compile_graph
 
 MAX_PARAMETERS = 15_000
+_ROOM = 10**7  # persons times points
 _LARGE = 10**8  # responses times items
 
 type Point = Mapping[str, Any]  # values of the free variables by name
@@ -60,6 +62,28 @@ class Likelihood:
         with self._lock:
             function = self._integrand()
         return Mixture.from_flat(function(*self.arguments(point)))
+
+    def of_persons(self, persons: NDArray[np.intp], responses: NDArray[np.intp]) -> "Likelihood":
+        """Keep the persons at some ascending positions, given those of all their responses."""
+        data, columns = self.data._keep(responses), self.parts.blueprint.covariates
+        index = np.searchsorted(persons, data.person_index).astype(np.int32)
+        data = replace(
+            data, persons=data.persons[persons], person_index=index, covariates=None, notes={}
+        )
+        return Likelihood(
+            self.model, self.parts.on(data, None if columns is None else columns[persons])
+        )
+
+    def pieces(self, n_points: int) -> Iterator["Likelihood"]:
+        """Split the persons, in order, so that each piece has room for a value at every point."""
+        n, size = self.data.n_persons, max(_ROOM // n_points, 1)
+        if n <= size:
+            yield self
+            return
+        by_person = np.argsort(self.data.person_index, kind="stable")
+        ends = np.r_[0, self.data.responses_per_person.cumsum()]
+        for persons in np.split(np.arange(n), np.flatnonzero(np.diff(ends))[size::size]):
+            yield self.of_persons(persons, by_person[ends[persons[0]] : ends[persons[-1] + 1]])
 
     @cached_property
     def _reported(self) -> Any:

@@ -1,32 +1,22 @@
-"""Draws of the persons' traits to go with each draw of the item parameters."""
+"""The persons' traits, given draws of the item parameters."""
 
 from collections.abc import Sequence
+from itertools import batched
 
 import numpy as np
 
+from bayes_srt.data import DataError
 from bayes_srt.inference.likelihood import Likelihood, Point
 from bayes_srt.marginal.lattice import Floats, Lattice
 from bayes_srt.posterior.parallel import thread_map
 
 _BATCH = 100  # draws per random stream, so that the number of cores changes no result
-_MOST_VALUES = 10**9
-
-
-def check_room(likelihood: Likelihood, n_draws: int) -> None:
-    """Refuse person draws that would take over 8 GB, before any time is spent on them."""
-    n_persons = likelihood.data.n_persons
-    if (values := n_draws * n_persons * len(likelihood.family.traits)) > _MOST_VALUES:
-        raise ValueError(
-            f"{n_draws:,} draws of {n_persons:,} persons would take {values * 8e-9:.0f} GB; the "
-            f"limit is {_MOST_VALUES * 8e-9:.0f}. Use fewer `draws`, or bayes_srt.maximize."
-        )
 
 
 def draw_persons(
     likelihood: Likelihood, points: Sequence[Point], rng: np.random.Generator, cores: int
 ) -> Floats:
     """Draw from each person's exact conditional at each point, as (trait, point, person)."""
-    check_room(likelihood, len(points))
     n_persons = likelihood.data.n_persons
     draws = np.empty((len(likelihood.family.traits), len(points), n_persons))
 
@@ -39,6 +29,30 @@ def draw_persons(
     firsts = range(0, len(points), _BATCH)
     thread_map(fill, zip(firsts, rng.spawn(len(firsts)), strict=True), cores)
     return draws
+
+
+def moments_over(
+    likelihood: Likelihood, points: Sequence[Point], lattice: Lattice, cores: int
+) -> tuple[Floats, Floats, Floats]:
+    """Average exact results over points: log mean likelihoods, and the traits' means and SDs."""
+
+    def at(point: Point) -> tuple[Floats, Floats, Floats]:
+        with np.errstate(invalid="ignore"):
+            return likelihood(point).moments(lattice)
+
+    log_sum, first, second = np.array(-np.inf), np.array(0.0), np.array(0.0)
+    held = max(cores, min(_BATCH, 10**6 // likelihood.data.n_persons))
+    for chunk in batched(points, held):
+        for own, mean, sd in thread_map(at, chunk, cores):
+            if not np.isfinite(own).all():
+                raise DataError(
+                    "A new person lies some hundred SDs from the fitted population, too far to be "
+                    "scored. Check the times and covariates for codes and other units."
+                )
+            log_sum = np.logaddexp(log_sum, own)
+            first, second = first + mean, second + mean**2 + sd**2
+    n = len(points)
+    return log_sum - np.log(n), first / n, np.sqrt(second / n - (first / n) ** 2)
 
 
 def affected_probability(likelihood: Likelihood, points: Sequence[Point], cores: int) -> Floats:

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from functools import cached_property
 from itertools import product
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -16,8 +17,8 @@ from bayes_srt.display import Described
 from bayes_srt.inference.cavity import without_own
 from bayes_srt.inference.columns import described, tail_shares
 from bayes_srt.inference.diagnostics import ItemWarning
-from bayes_srt.inference.feedback import check_family, expected_scores, feedback_table
-from bayes_srt.inference.likelihood import Likelihood, Point, spread
+from bayes_srt.inference.feedback import check_family, feedback_table
+from bayes_srt.inference.likelihood import Likelihood, Point
 from bayes_srt.inference.persons import affected_probability, draw_persons
 from bayes_srt.inference.scoring import likelihood_of_new, score_table
 from bayes_srt.marginal.lattice import Floats
@@ -85,6 +86,11 @@ class Result(Described):
         """Estimates of the item and population parameters, in the form that `simulate` takes."""
         declared = self._likelihood.parts.blueprint.parameters
         return {p.name: self._moments(p.name)[0] for p in declared}
+
+    @property
+    def _fingerprint(self) -> int:
+        """A number that follows from the estimates, to know a fit by and to seed what it draws."""
+        return crc32(np.concatenate([[], *self.parameters.values()], axis=None).astype(np.float32))
 
     @property
     def rho(self) -> float | None:
@@ -280,17 +286,15 @@ class Result(Described):
         check_family(self._family)
         own = data is None and covariates is None
         likelihood = self._likelihood if own else likelihood_of_new(self.model, data, covariates)
-        traits = self._trait_draws() if own else None
-        if traits is None:
-            points = self._points(n := max(count, _FOR_PROBABILITIES))
-            points *= n // len(points)
-            rng = np.random.default_rng(random_seed)
-            traits = draw_persons(likelihood, points, rng, count_cores(None))
-        else:
-            points = self._points(traits.shape[1])
-        kept = spread(len(points), count)
-        scores = expected_scores(likelihood, [points[k] for k in kept], traits[:, kept])
-        return feedback_table(likelihood.data, traits[-1], scores, shares)
+        if own and (traits := self._trait_draws()) is not None:
+            return feedback_table(likelihood, self._points(traits.shape[1]), traits, count, shares)
+        points = self._points(n := max(count, _FOR_PROBABILITIES))
+        points *= n // len(points)
+        rng, cores = np.random.default_rng(random_seed), count_cores(None)
+        return pd.concat(
+            feedback_table(piece, points, draw_persons(piece, points, rng, cores), count, shares)
+            for piece in likelihood.pieces(len(points))
+        )
 
     def reliability(self) -> pd.Series:
         """Compute the EAP reliability of each trait, over the persons with responses.

@@ -6,6 +6,7 @@ import secrets
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
+from typing import Any, Literal
 
 import numpy as np
 import pymc as pm
@@ -14,10 +15,11 @@ import xarray as xr
 from bayes_srt.arguments import Seed, check_count
 from bayes_srt.inference.accuracy import MAX_REFINEMENTS, TOLERANCE, choose_lattice
 from bayes_srt.inference.diagnostics import Diagnostics, diagnose, reversed_traits
+from bayes_srt.inference.draws import Plan
 from bayes_srt.inference.fit import Fit
+from bayes_srt.inference.laplace import run_laplace
 from bayes_srt.inference.likelihood import Likelihood, check_size
-from bayes_srt.inference.nuts import Plan, run_nuts
-from bayes_srt.inference.persons import check_room
+from bayes_srt.inference.nuts import run_nuts
 from bayes_srt.inference.start import starting_point
 from bayes_srt.marginal.lattice import Floats, Lattice
 from bayes_srt.posterior.curvature import Blocks
@@ -27,6 +29,7 @@ from bayes_srt.posterior.peak import ROUGH, Objective, climb, hold, survey
 
 logger = logging.getLogger(__name__)
 
+_TO_NUTS = "The normal approximation is not good enough, so NUTS takes over."
 _DRAWS = 1000
 _MAX_RETRIES = 2
 _PROBES = 12
@@ -39,6 +42,7 @@ _COLLAPSE = 1.0  # of a log spread, from its initial value
 def sample(
     model: pm.Model,
     *,
+    method: Literal["nuts", "laplace"] = "nuts",
     draws: int | None = None,
     tune: int | None = None,
     chains: int = 4,
@@ -47,7 +51,7 @@ def sample(
     random_seed: Seed = None,
     progressbar: bool = True,
 ) -> Fit:
-    """Sample the posterior with NUTS, and draw each person's ability and speed.
+    """Sample the posterior of a model, with each person's ability and speed.
 
     The run is repeated on a finer lattice if the likelihood proves inaccurate. With `draws`,
     `tune` and `target_accept` left alone, it is also repeated, longer or more carefully,
@@ -57,6 +61,9 @@ def sample(
     ----------
     model : pymc.Model
         From one of the factories in `bayes_srt.models`.
+    method : {"nuts", "laplace"}
+        "laplace" suits large samples. It draws from the normal approximation at the mode, and
+        corrects it by Pareto-smoothed importance sampling. If that fails a check, NUTS takes over.
     draws : int, optional
         Per chain. By default 1,000.
     tune : int, optional
@@ -81,7 +88,9 @@ def sample(
     ConvergenceWarning
         If the final run fails a check; see ``fit.diagnostics``.
     """
-    given: dict[str, float] = {
+    if method not in ("nuts", "laplace"):
+        raise ValueError(f"`method` must be 'nuts' or 'laplace'; got {method!r}.")
+    given: dict[str, Any] = {
         name: check_count(name, value, least=10)
         for name, value in (("draws", draws), ("tune", tune))
         if value is not None
@@ -99,9 +108,17 @@ def sample(
             "All parameters are fixed, so there is nothing to sample. "
             "bayes_srt.maximize(model) gives the persons and the log-likelihood."
         )
-    check_room(likelihood, chains * (draws or _DRAWS))
-    idata, diagnostics = draw_parameters(likelihood, given, chains, rng, cores, progressbar)
-    known = {"random_seed": int(seed)} if isinstance(seed, Integral) else {}
+    laplace = method == "laplace"
+    if laplace and likelihood.explicit:
+        raise ValueError(
+            "method='laplace' integrates the persons out. Build the model without "
+            "persons='explicit'."
+        )
+    idata, diagnostics = draw_parameters(
+        likelihood, given, chains, rng, cores, progressbar, laplace
+    )
+    known: dict[str, Any] = {"random_seed": int(seed)} if isinstance(seed, Integral) else {}
+    known |= {"method": method} if laplace else {}
     idata["posterior"].attrs["sample_arguments"] = json.dumps(given | {"chains": chains} | known)
     with serial_blas():
         return Fit._checked(likelihood, idata, diagnostics, rng, cores)
@@ -109,20 +126,25 @@ def sample(
 
 def draw_parameters(
     likelihood: Likelihood,
-    given: dict[str, float],
+    given: dict[str, Any],
     chains: int,
     rng: np.random.Generator,
     cores: int,
     progressbar: bool,
+    laplace: bool = False,
 ) -> tuple[xr.DataTree, Diagnostics]:
-    """Run NUTS until it passes its checks, with any ``given`` fields of the `Plan`."""
+    """Draw until the draws pass their checks, with any ``given`` fields of the `Plan`."""
     check_size(likelihood)
-    density = Density(likelihood.model)
+    density, tell = Density(likelihood.model), logger.warning if progressbar else logger.info
     with serial_blas():
-        plan = replace(_first_plan(density, likelihood, chains, rng, cores), **given)  # type: ignore[arg-type]
+        plan = replace(_first_plan(density, likelihood, chains, rng, cores), **given)
         refinements, retries = MAX_REFINEMENTS, 0 if given or chains == 1 else _MAX_RETRIES
         while True:
-            x, idata = run_nuts(density, plan, rng, cores, progressbar)
+            drawn = run_laplace(density, plan, rng, cores, progressbar) if laplace else None
+            if laplace and drawn is None:
+                laplace = False
+                tell(_TO_NUTS)
+            x, idata = drawn or run_nuts(density, plan, rng, cores, progressbar)
             diagnostics = diagnose(likelihood, idata, cores)
             if not diagnostics.lattice_error <= TOLERANCE:
                 if not refinements:
@@ -132,14 +154,17 @@ def draw_parameters(
                     )
                 refinements -= 1
                 plan = replace(plan, lattice=plan.lattice.refined())
-                logger.warning("Sampling again on a finer lattice.")
+                tell("Sampling again on a finer lattice.")
+            elif laplace and not diagnostics.converged:
+                laplace = False
+                tell(_TO_NUTS)
             elif retries and not (
                 diagnostics.converged
                 or reversed_traits(likelihood, idata["posterior"].to_dataset())
             ):
                 retries -= 1
                 plan = _more_careful(plan, diagnostics, x)
-                logger.warning(
+                tell(
                     "Sampling again %s.",
                     "with smaller steps" if diagnostics.divergences else "for longer",
                 )

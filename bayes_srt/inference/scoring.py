@@ -13,13 +13,10 @@ from bayes_srt.data.labels import locate, refuse_repeats
 from bayes_srt.data.responses import check_data
 from bayes_srt.inference.columns import described, normal_quantiles
 from bayes_srt.inference.likelihood import Likelihood, Point
-from bayes_srt.inference.persons import affected_probability, check_room, draw_persons
+from bayes_srt.inference.persons import affected_probability, draw_persons, moments_over
 from bayes_srt.marginal.lattice import Floats, Lattice
 from bayes_srt.models.responses import parts_of
-from bayes_srt.posterior.parallel import thread_map
 from bayes_srt.posterior.peak import ROUGH
-
-_CHUNK = 50  # points whose results are held at once
 
 
 def likelihood_of_new(model: pm.Model, data: Any, covariates: Any) -> Likelihood:
@@ -68,12 +65,14 @@ def score_table(
     cores: int,
 ) -> pd.DataFrame:
     """Tabulate the persons over some posterior draws, or at one estimate."""
-    if len(points) > 1:
-        check_room(likelihood, len(points))
-        log_likelihood, mean, sd = _mix_moments(likelihood, points, cores)
-        ends = np.quantile(draw_persons(likelihood, points, rng, cores), shares, axis=1)
+    several = len(points) > 1
+    log_likelihood, mean, sd = moments_over(
+        likelihood, points, ROUGH if several else Lattice(), cores
+    )
+    if several:
+        drawn = (draw_persons(own, points, rng, cores) for own in likelihood.pieces(len(points)))
+        ends = np.concatenate([np.quantile(draws, shares, axis=1) for draws in drawn], axis=-1)
     else:
-        log_likelihood, mean, sd = _moments(likelihood, points[0], Lattice())
         ends = normal_quantiles(mean.T, sd.T, shares)
     columns: dict[str, Floats] = {}
     for k, trait in enumerate(likelihood.family.traits):
@@ -83,30 +82,3 @@ def score_table(
     return pd.DataFrame(columns, likelihood.data.persons).assign(
         n_responses=likelihood.data.responses_per_person, log_likelihood=log_likelihood
     )
-
-
-def _moments(
-    likelihood: Likelihood, point: Point, lattice: Lattice
-) -> tuple[Floats, Floats, Floats]:
-    with np.errstate(invalid="ignore"):
-        moments = likelihood(point).moments(lattice)
-    if not np.isfinite(moments[0]).all():
-        raise DataError(
-            "A new person lies some hundred SDs from the fitted population, too far to be "
-            "scored. Check the times and covariates for codes and other units."
-        )
-    return moments
-
-
-def _mix_moments(
-    likelihood: Likelihood, points: Sequence[Point], cores: int
-) -> tuple[Floats, Floats, Floats]:
-    """Average over points: return log mean likelihoods, and the traits' means and SDs."""
-    log_sum, first, second = np.array(-np.inf), np.array(0.0), np.array(0.0)
-    for start in range(0, len(points), _CHUNK):
-        chunk = points[start : start + _CHUNK]
-        for own, mean, sd in thread_map(lambda p: _moments(likelihood, p, ROUGH), chunk, cores):
-            log_sum = np.logaddexp(log_sum, own)
-            first, second = first + mean, second + mean**2 + sd**2
-    n = len(points)
-    return log_sum - np.log(n), first / n, np.sqrt(second / n - (first / n) ** 2)

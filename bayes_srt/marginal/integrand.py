@@ -65,6 +65,16 @@ class Integrand(NamedTuple):
         variance += (noise**2).sum(axis=-1)
         return self.base + log_integral, self._traits(mean), np.sqrt(variance)
 
+    def tilted(self, trait: int, t: Floats) -> "Integrand":
+        """Multiply each person's likelihood by exp(t θ) for one trait, with t by person."""
+        n_axes, own = self.statistic.shape[1], t[:, None] * self.affine[..., trait, :]
+        noise = own[:, 1 + n_axes :]  # which is also the mean that ε gets
+        affine = np.broadcast_to(self.affine, (len(t), *self.affine.shape[-2:])).copy()
+        affine[..., 0] += np.einsum("pte,pe->pt", affine[..., 1 + n_axes :], noise)
+        base = self.base + own[:, 0] + (noise**2).sum(axis=1) / 2
+        statistic = self.statistic + own[:, 1 : 1 + n_axes]
+        return self._replace(base=base, statistic=statistic, affine=affine)
+
     def draw(self, anchors: Floats, rng: np.random.Generator) -> Floats:
         """Draw every person's traits, as (person, trait); see `draw_conditional`."""
         z = draw_conditional(*self._arrays(), anchors, rng)

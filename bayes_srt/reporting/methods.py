@@ -57,7 +57,7 @@ def _calls(fit: Fit) -> list[str]:
         options["suspect"] = fit.data.items[blueprint.family.suspect]
     given = "".join(f", {name}={_option(value)}" for name, value in options.items())
     given += ", priors=<those marked below>" * bool(blueprint.priors)
-    sampling = "".join(f", {name}={value}" for name, value in fit._sample_arguments.items())
+    sampling = "".join(f", {name}={value!r}" for name, value in fit._sample_arguments.items())
     sampler = f"Sampled outside bayes_srt, with {attrs.get('inference_library', 'another tool')}"
     return [
         f"model = bs.models.{blueprint.family.name}(data{given})",

@@ -4,25 +4,40 @@ from argparse import ArgumentParser
 from importlib import import_module
 from pathlib import Path
 
+from bayes_srt.arguments import check_count
 from bayes_srt.studies import run
+
+_ABOUT = """Run a validation study: the simulation of Tijmstra and Bolsinova (srt_paper), that of
+Xin et al. (anomaly_paper), or simulation-based calibration. In full, each takes up to about an
+hour on two cores. The same command resumes it."""
 
 
 def main() -> None:
     """Run or resume a study."""
-    parser = ArgumentParser("python -m bayes_srt.studies", description="Run a validation study.")
+    parser = ArgumentParser("python -m bayes_srt.studies", description=_ABOUT)
     parser.add_argument("name", choices=["srt_paper", "anomaly_paper", "calibration"])
     parser.add_argument("--replications", type=int, help="default: those of the full study")
     parser.add_argument("--workers", type=int, help="default: one per core")
-    parser.add_argument("--output", type=Path, default=Path("bayes-srt-studies"), metavar="FOLDER")
+    parser.add_argument(
+        "--output",
+        type=Path,
+        default="bayes-srt-studies",
+        metavar="FOLDER",
+        help="default: %(default)s",
+    )
     given = parser.parse_args()
     study, stem = import_module(f"bayes_srt.studies.{given.name}"), given.output / given.name
-    results = run(
-        study.replicate,
-        study.CONDITIONS,
-        replications=given.replications or study.REPLICATIONS,
-        path=f"{stem}.sqlite",
-        workers=given.workers,
-    )
+    count = study.REPLICATIONS if given.replications is None else given.replications
+    try:
+        results = run(
+            study.replicate,
+            study.CONDITIONS,
+            replications=check_count("--replications", count, least=2),
+            path=f"{stem}.sqlite",
+            workers=given.workers,
+        )
+    except (ValueError, OSError, KeyboardInterrupt) as error:
+        parser.exit(1, " ".join([str(error), *getattr(error, "__notes__", ())]).strip() + "\n")
     for name, table in study.tables(results).items():
         table.to_csv(f"{stem}_{name}.csv", float_format="%.4g")
         print(table.to_string(float_format="{:.3f}".format), end="\n\n")

@@ -1,13 +1,10 @@
 """Running a function over conditions and replications, with a seed for each."""
 
-import inspect
-import json
 import warnings
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator
 from contextlib import closing
 from functools import partial
 from hashlib import sha256
-from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,14 +12,15 @@ from typing import Any
 import joblib
 import numpy as np
 import pandas as pd
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+from tqdm import tqdm
 
 from bayes_srt.arguments import check_count
+from bayes_srt.studies.identity import code_of, fingerprint
+from bayes_srt.studies.rows import Conditions, cells_of, rows_of
 from bayes_srt.studies.store import Key, Store
 
-type Conditions = Mapping[str, Iterable[Any]] | Sequence[Mapping[str, Any]]
-type Work = Callable[[Key], tuple[Key, bytes]]
+type Task = tuple[Key, dict[str, Any]]  # with the condition's values
+type Work = Callable[[Task], tuple[Key, bytes]]
 
 
 def run(
@@ -31,6 +29,7 @@ def run(
     *,
     replications: int,
     path: str | PathLike[str] | None = None,
+    accept_change: bool = False,
     random_seed: int = 0,
     workers: int | None = None,
     client: Any = None,
@@ -46,13 +45,15 @@ def run(
     replicate : callable
         It takes a ``numpy.random.Generator`` and a condition's values as keywords, and returns
         a dict or Series for one row, or a DataFrame for several.
-    conditions : mapping from name to values, or sequence of mappings, optional
-        All combinations of the values, or each mapping as it is. Values are numbers, text,
-        booleans or None.
+    conditions : mapping from name to values, sequence of mappings, or DataFrame, optional
+        All combinations of the values, or each mapping or row as it is. Values are numbers,
+        text, booleans or None.
     replications : int
         Per condition.
     path : path, optional
         A file in which each result is kept as it comes. What it already holds is not run again.
+    accept_change : bool
+        Keep those results although the function has changed, as after mending an error.
     random_seed : int
     workers : int, optional
         Local processes. By default, one per core. With 1, all runs in this process.
@@ -73,22 +74,31 @@ def run(
     >>> table.groupby("n")["mean"].std().round(1).tolist()
     [0.5, 0.1]
     """
-    cells, seed = _cells(conditions), check_count("random_seed", random_seed, least=0)
+    cells, seed = cells_of(conditions), check_count("random_seed", random_seed, least=0)
     keys = [(cell, k) for k in range(check_count("replications", replications)) for cell in cells]
-    target = None if path is None else Path(path).expanduser()
-    identity = "" if path is None else f"{seed} {_fingerprint(replicate)}"
-    work = partial(_one, replicate, seed)
-    with closing(Store(target, identity)) as store:
+    count = -1 if workers is None else check_count("workers", workers)
+    target, code = None if path is None else Path(path).expanduser(), code_of(replicate)
+    version = "" if path is None else fingerprint(replicate)
+    work = partial(_one, replicate, code, seed)
+    with closing(Store(target, seed, version, accept_change)) as store:
         done = store.finished()
-        todo = [key for key in keys if key not in done]
-        results = _locally(work, todo, workers) if client is None else _on_dask(work, todo, client)
-        columns = *Progress.get_default_columns(), MofNCompleteColumn()
-        bar = Progress(*columns, console=Console(stderr=True), disable=not progressbar)
-        with closing(results), bar:
-            task = bar.add_task("Replications", total=len(keys), completed=len(keys) - len(todo))
-            for result in results:
-                store.add(*result)
-                bar.advance(task)
+        todo = [(key, cells[key[0]]) for key in keys if key not in done]
+        results = (
+            _locally(work, todo, count, code) if client is None else _on_dask(work, todo, client)
+        )
+        shown = {"total": len(keys), "initial": len(keys) - len(todo), "disable": not progressbar}
+        with warnings.catch_warnings():
+            # Compiling makes a worker grow, at which joblib replaces it. Nothing is lost.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+            try:
+                for result in tqdm(results, "Replications", smoothing=0, **shown):
+                    store.add(*result)
+            except BaseException as error:
+                warnings.filterwarnings("ignore", ".*tasks .*(cancelled|not used)")
+                results.close()
+                if path is not None:
+                    error.add_note(f"The finished replications are kept in {path}.")
+                raise
         parts = [
             _labelled(store.get((cell, k)), values | {"replication": k})
             for cell, values in cells.items()
@@ -97,52 +107,16 @@ def run(
     return pd.concat(parts, ignore_index=True)
 
 
-def _cells(conditions: Conditions | None) -> dict[str, dict[str, Any]]:
-    """Return the conditions by their JSON."""
-    listed: Any = [{}] if conditions is None else conditions
-    if isinstance(conditions, Mapping):
-        levels = [v if pd.api.types.is_list_like(v) else [v] for v in conditions.values()]
-        listed = [dict(zip(conditions, values, strict=True)) for values in product(*levels)]
-    cells = {}
-    for condition in listed:
-        plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in condition.items()}
-        if odd := [k for k, v in plain.items() if not isinstance(v, int | float | str | None)]:
-            raise TypeError(
-                f"The condition {odd[0]!r} must be a number, text, a boolean or None. Pass a "
-                "name, and look the rest up in your function."
-            )
-        cells[json.dumps(plain, sort_keys=True)] = plain
-    if not 0 < len(cells) == len(listed):
-        raise ValueError("`conditions` must have at least one condition, and each only once.")
-    return cells
-
-
-def _fingerprint(function: Callable[..., Any]) -> str:
-    """Tell one version of a function from another, but for what it calls or looks up."""
-    if isinstance(function, partial):
-        return joblib.hash([_fingerprint(function.func), function.args, function.keywords])
-    try:
-        return joblib.hash(inspect.getsource(function))
-    except (OSError, TypeError):
-        raise TypeError(
-            "With `path`, the function must be defined in a file or a notebook, so that results "
-            "of an earlier version of it can be told."
-        ) from None
-
-
-def _one(replicate: Callable[..., Any], seed: int, key: Key) -> tuple[Key, bytes]:
-    cell, number = key
+def _one(replicate: Callable[..., Any], code: str, seed: int, task: Task) -> tuple[Key, bytes]:
+    (cell, number), condition = task
+    if code_of(replicate) != code:
+        raise ValueError(
+            "A worker has another version of the function than you passed. If you have edited its "
+            "file, reload that module, and restart the workers of any cluster."
+        )
     rng = np.random.default_rng([seed, int.from_bytes(sha256(cell.encode()).digest()), number])
     try:
-        result = replicate(rng, **json.loads(cell))
-        if isinstance(result, Mapping | pd.Series):
-            result = pd.DataFrame([dict(result)])
-        if not isinstance(result, pd.DataFrame):
-            raise TypeError(f"Return a dict, Series or DataFrame, not {type(result).__name__}.")
-        frame = result.reset_index(drop=not any(result.index.names))
-        if taken := {*frame} & {*json.loads(cell), "replication"}:
-            raise ValueError(f"The result's {sorted(taken)} would hide a condition. Rename it.")
-        return key, frame.to_parquet()
+        return (cell, number), rows_of(replicate(rng, **condition), condition).to_parquet()
     except Exception as error:
         error.add_note(f"This was replication {number} of the condition {cell}.")
         raise
@@ -152,20 +126,17 @@ def _labelled(result: pd.DataFrame, labels: dict[str, Any]) -> pd.DataFrame:
     return result.assign(**labels)[[*labels, *result]]
 
 
-def _locally(work: Work, keys: list[Key], workers: int | None) -> Generator[tuple[Key, bytes]]:
-    count = -1 if workers is None else check_count("workers", workers)
-    pool = joblib.Parallel(count, return_as="generator_unordered")
-    with warnings.catch_warnings():
-        # Compiling makes a worker grow, at which joblib replaces it. Nothing is lost.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-        yield from pool(map(joblib.delayed(work), keys))
+def _locally(work: Work, tasks: list[Task], count: int, code: str) -> Generator[tuple[Key, bytes]]:
+    # joblib reuses workers that were started alike, and those would keep an older import.
+    pool = joblib.Parallel(count, return_as="generator_unordered", initializer=len, initargs=[code])
+    yield from pool(map(joblib.delayed(work), tasks))
 
 
-def _on_dask(work: Work, keys: list[Key], client: Any) -> Generator[tuple[Key, bytes]]:
+def _on_dask(work: Work, tasks: list[Task], client: Any) -> Generator[tuple[Key, bytes]]:
     from distributed import as_completed  # whoever has a client has this
 
     # Dask runs again whatever a lost worker held. A future that is let go frees its result.
-    pending = as_completed(client.map(work, keys, pure=False))
+    pending = as_completed(client.map(work, tasks, pure=False))
     try:
         for future in pending:
             yield future.result()

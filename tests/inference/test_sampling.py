@@ -60,6 +60,7 @@ def test_the_seed_decides_the_draws_whatever_the_cores_or_the_order_of_rows(fit)
 
 
 def test_an_inaccurate_lattice_is_refined_and_the_fit_repeated(model, monkeypatch, caplog):
+    caplog.set_level("INFO")
     coarse = Lattice(spacing=3.0, depth=5.0)
     monkeypatch.setattr(sampling, "choose_lattice", lambda _: coarse)
     fit = sample(model)
@@ -69,6 +70,7 @@ def test_an_inaccurate_lattice_is_refined_and_the_fit_repeated(model, monkeypatc
 
 
 def test_a_failed_run_is_repeated_more_carefully(model, monkeypatch, caplog):
+    caplog.set_level("INFO")
     first_plan = sampling._first_plan
     monkeypatch.setattr(
         sampling, "_first_plan", lambda *a: sampling.replace(first_plan(*a), target_accept=0.01)
@@ -148,16 +150,11 @@ def test_the_log_density_releases_the_gil():
 
 
 @pytest.mark.parametrize(
-    "options", [{"draws": 0}, {"chains": 1.5}, {"cores": 0}, {"target_accept": 2}]
+    "options", [{"draws": 0}, {"chains": 1.5}, {"cores": 0}, {"target_accept": 2}, {"method": "vi"}]
 )
 def test_bad_settings(model, options):
     with pytest.raises(ValueError, match=next(iter(options))):
         bs.sample(model, **options)
-
-
-def test_more_person_draws_than_memory_holds_are_refused(model):
-    with pytest.raises(ValueError, match="10 GB.*fewer `draws`"):
-        bs.sample(model, draws=1_000_000)
 
 
 def test_something_other_than_a_model():

@@ -1,3 +1,4 @@
+import importlib
 import os
 import signal
 import time
@@ -41,14 +42,48 @@ def test_an_interrupted_study_runs_only_what_it_lacks(tmp_path):
         run(counted, GRID, path=path)
     assert run(counted, GRID, path=path).equals(run(draw, GRID))
     assert len(calls) == 17
-    for other in partial(run, draw), partial(run, counted, random_seed=1):
-        with pytest.raises(ValueError, match="something other than results of this function"):
-            other(GRID, path=path)
+    with pytest.raises(ValueError, match="results of the seed 0"):
+        run(counted, GRID, path=path, random_seed=1, accept_change=True)
+    with pytest.raises(ValueError, match="another version of the function"):
+        run(draw, GRID, path=path)
+    assert run(lambda rng, n, kind: 1 / 0, GRID, path=path, accept_change=True).equals(
+        run(draw, GRID)
+    )
+
+
+def test_an_edited_module_never_passes_for_the_old_one(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (source := tmp_path / "my_study.py").write_text("def f(rng): return {'v': 1}")
+    module, path = importlib.import_module("my_study"), tmp_path / "study.sqlite"
+    source.write_text("def f(rng): return {'v': 2222}")
+    with pytest.raises(ValueError, match="A worker has another version"):
+        run(module.f, workers=2)
+    assert set(run(module.f, path=path)["v"]) == {1}
+    with pytest.raises(ValueError, match="another version of the function"):
+        run(importlib.reload(module).f, path=path)
+
+
+def test_enclosed_values_tell_functions_apart(tmp_path):
+    def returning(value):
+        return lambda rng: {"v": value}
+
+    run(returning(1), path=tmp_path / "study.sqlite")
+    with pytest.raises(ValueError, match="another version"):
+        run(returning(2), path=tmp_path / "study.sqlite")
+
+
+def test_labels_are_kept_and_whole_numbers_are_one_condition():
+    def summary(rng, n):
+        return pd.DataFrame({"x": rng.random(3)}).agg(["mean", "std"])
+
+    table = run(summary, pd.DataFrame({"n": [0.0]}))
+    assert table["index"].tolist() == ["mean", "std"] * 4
+    assert table["x"].equals(run(summary, {"n": [0]})["x"])
 
 
 def test_another_file_is_left_alone(tmp_path):
     (path := tmp_path / "data.csv").write_text("person,item\n" * 20)
-    with pytest.raises(ValueError, match="something other"):
+    with pytest.raises(ValueError, match="not a study's file"):
         run(draw, GRID, path=path)
     assert path.read_text() == "person,item\n" * 20
 
@@ -59,7 +94,9 @@ def test_another_file_is_left_alone(tmp_path):
         (lambda rng, n: {"x": 1 / n}, {"n": [1, 0]}, 'replication 0 of the condition {"n": 0}'),
         (lambda rng: 3, None, "Return a dict"),
         (lambda rng, n: {"n": 1}, {"n": 2}, "would hide a condition"),
-        (draw, {"n": [1, 1]}, "each only once"),
+        (lambda rng: {}, None, "would bias the study"),
+        (draw, {"replication": [1]}, "Rename that condition"),
+        (draw, {"n": [1, 1.0]}, "each only once"),
         (draw, {"n": [bs.models.srt_2d]}, "must be a number, text"),
     ],
 )
