@@ -12,7 +12,7 @@ from pytensor.xtensor.type import XTensorVariable, as_xtensor
 
 type Variables = Sequence[Variable]
 
-PLAIN_NUMPY = Mode(linker="py", optimizer=None)
+PLAIN_NUMPY = Mode(linker="py", optimizer="merge")
 
 
 def interpret(inputs: Variables, outputs: Variables) -> Callable[..., list[Any]]:

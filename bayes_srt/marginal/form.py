@@ -28,9 +28,11 @@ NORMALISERS = {
 
 def predictors(terms: TensorVariable, rows: TensorVariable, traits: TensorVariable) -> Any:
     """Evaluate each person's rows at their traits (person, trait), as (term, person, slot)."""
-    eta = terms[..., 0].T[:, rows]
+    # Under NumPy, only a flat index leaves the short first axis outermost in memory.
+    flat = rows * terms.shape[1] + pt.arange(terms.shape[1])[:, None, None]
+    eta = terms[..., 0].ravel()[flat]
     for k in range(terms.type.shape[-1] - 1):
-        eta += terms[..., 1 + k].T[:, rows] * traits[:, k, None]
+        eta += terms[..., 1 + k].ravel()[flat] * traits[:, k, None]
     return eta
 
 
