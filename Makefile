@@ -2,7 +2,7 @@
 CANDIDATES := $(or $(PYTHON),python3 python3.12 python3.13 python3.14 python3.15 python)
 BIN := .venv/bin
 
-.PHONY: install demo test test-all lint docs notebooks studies benchmark
+.PHONY: install demo test test-thorough test-all lint docs notebooks studies benchmark
 
 install: .venv/installed
 
@@ -11,6 +11,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-thorough: install
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "thorough and not slow"
 
 test-all: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m ""
@@ -30,10 +33,7 @@ studies: install
 	for name in calibration anomaly_paper srt_paper; do $(BIN)/python -m bayes_srt.studies $$name || exit; done
 
 benchmark: install
-	$(BIN)/python benchmarks/reading.py
-	$(BIN)/python benchmarks/sampling.py
-	$(BIN)/python benchmarks/models.py
-	$(BIN)/python benchmarks/evidence.py spread
+	$(BIN)/python -m benchmarks
 
 .venv/installed: pyproject.toml constraints.txt
 	@for python in $(CANDIDATES); do \

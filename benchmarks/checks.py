@@ -1,10 +1,9 @@
-"""How often each predictive check fails on data from the model itself, and how long it takes.
+"""How often each predictive check fails on data from the model itself.
 
-Run ``python -m benchmarks.checks rates`` or ``... speed`` from the repository's root.
+Run ``python -m benchmarks.checks``.
 """
 
 import argparse
-import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from itertools import product
@@ -13,7 +12,6 @@ import pandas as pd
 
 import bayes_srt as bs
 from tests.cases import MAIN
-from tests.support import simulated
 
 
 def one(task: tuple[str, int]) -> pd.Series:
@@ -37,23 +35,7 @@ def rates(replications: int) -> None:
     print("Most in one model and check:", failed.groupby(["model", "check"]).sum().max())
 
 
-def speed(_: int) -> None:
-    """Time srt_2d's fit, checks and report."""
-    for size in (50, 8, None), (300, 10, None), (1000, 20, None), (4000, 40, None):
-        model = bs.models.srt_2d(simulated(*size[:2], items_per_person=size[2]))
-        start = time.perf_counter()
-        fit = bs.sample(model, random_seed=1, progressbar=False)
-        fitted = time.perf_counter()
-        checks = bs.check(fit)
-        checked = time.perf_counter()
-        bs.report(fit, checks=checks)
-        seconds = fitted - start, checked - fitted, time.perf_counter() - checked
-        print(size, "fit {:.1f}, check {:.1f}, report {:.1f}".format(*seconds), flush=True)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=["rates", "speed"])
     parser.add_argument("--replications", type=int, default=40)
-    arguments = parser.parse_args()
-    {"rates": rates, "speed": speed}[arguments.study](arguments.replications)
+    rates(parser.parse_args().replications)

@@ -1,6 +1,6 @@
-"""The error rates, power and speed of the detection methods.
+"""The error rates and power of the detection methods.
 
-Run ``python benchmarks/detection.py STUDY``. The placebos and ``suspects`` need the credential
+Run ``python -m benchmarks.detection STUDY``. The placebos and ``suspects`` need the credential
 data, which bayes_srt.datasets loads.
 """
 
@@ -150,33 +150,8 @@ def suspects(_: int) -> None:
     print("SLR flags", flags.sum(), flags[vendor].sum(), "misfit", np.mean(fit["p_value"] < 0.05))
 
 
-def speed(_: int) -> None:
-    """Time each interface on a second call, so that compiling is not counted."""
-    for n_persons, n_items, each in (200, 30, 30), (1624, 170, 170), (20_000, 300, 40):
-        rng, leaked = np.random.default_rng(0), np.arange(n_items) < n_items // 3
-        data, items, _ = simulate(rng, 0.03, leaked, n_persons)
-        frame = data.to_frame().assign(correct=rng.integers(2, size=data.n_responses))
-        data = bs.read_responses(frame[rng.random(len(frame)) < each / n_items])
-        items = items.assign(ability_slope=1.0, intercept=0.0)
-        test = partial(bs.speed_shift_test, data, leaked)
-        calls = {
-            "speed_shift_test": partial(test, items=items),
-            "with scores": partial(test, items=items, scores=True),
-            "calibrating": test,
-            "change_point": partial(bs.change_point, data, items=items),
-            "person_fit": partial(bs.person_fit, data, items=items),
-        }
-        for name, call in calls.items():
-            call()
-            start = time.perf_counter()
-            call()
-            print(n_persons, n_items, name, f"{time.perf_counter() - start:.3f}", flush=True)
-
-
 if __name__ == "__main__":
-    studies = {
-        f.__name__: f for f in (simulation, imperfect, placebo, joint_placebo, suspects, speed)
-    }
+    studies = {f.__name__: f for f in (simulation, imperfect, placebo, joint_placebo, suspects)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
     parser.add_argument("--replications", type=int, default=32)

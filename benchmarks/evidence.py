@@ -1,8 +1,8 @@
 """The error of `bridge_sample`: against R's bridgesampling, and against its own SE.
 
-``python benchmarks/evidence.py peer`` needs Rscript with the package bridgesampling (conda-forge:
+``python -m benchmarks.evidence peer`` needs Rscript with the package bridgesampling (conda-forge:
 r-bridgesampling). Both get the same draws, 4 chains of 1,000, of models whose evidence is known.
-``python benchmarks/evidence.py spread`` fits srt_2d again and again. Compiling is not counted.
+``python -m benchmarks.evidence spread`` fits srt_2d again and again. Compiling is not counted.
 """
 
 import argparse

@@ -1,8 +1,5 @@
-"""Reading a long CSV file against pandas.read_csv: best of five, at three sizes."""
+"""Reading a long CSV file against pandas.read_csv: best of five."""
 
-import subprocess
-import sys
-import tempfile
 import timeit
 from functools import partial
 from pathlib import Path
@@ -11,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 import bayes_srt as bs
+from benchmarks.timing import python, show
 
 N_ITEMS = 40
 PEAK = """
@@ -38,23 +36,16 @@ def tables(n_rows: int) -> dict[str, pd.DataFrame]:
     }
 
 
-def main() -> None:
-    """Print seconds, and the growth of a fresh process's peak memory (Linux)."""
-    rows = []
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "responses.csv"
-        for n_rows in 500_000, 5_000_000, 20_000_000:
-            for labels, table in tables(n_rows).items():
-                table.to_csv(path, index=False)
-                ours, theirs = (
-                    min(timeit.repeat(partial(read, path), number=1, repeat=5))
-                    for read in (partial(bs.read_responses, deadline=20), pd.read_csv)
-                )
-                memory = subprocess.check_output([sys.executable, "-c", PEAK, path], text=True)
-                rows.append((n_rows, labels, ours, theirs, ours / theirs, int(memory)))
-    columns = ["rows", "labels", "read_responses", "read_csv", "ratio", "MB"]
-    print(pd.DataFrame(rows, columns=columns).round(2).to_string(index=False))
-
-
-if __name__ == "__main__":
-    main()
+def reading(folder: Path) -> None:
+    """Seconds against pandas.read_csv, and the growth of a fresh process's peak memory."""
+    rows, path = {}, folder / "responses.csv"
+    for n_rows in 500_000, 5_000_000:
+        for labels, table in tables(n_rows).items():
+            table.to_csv(path, index=False)
+            ours, theirs = (
+                min(timeit.repeat(partial(read, path), number=1, repeat=5))
+                for read in (partial(bs.read_responses, deadline=20), pd.read_csv)
+            )
+            memory = int(python("-c", PEAK, path)[0])
+            rows[n_rows, labels] = {"s": ours, "ratio": ours / theirs, "MB": memory}
+    show(rows)

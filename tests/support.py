@@ -18,6 +18,13 @@ SHARED = Path(os.environ.get("BAYES_SRT_TEST_DATA", Path(__file__).parents[2] / 
 INTERCEPTS = np.array([[0, 0, 0], [1.5, 1.5, 0], [-1.5, -1.5, 0], [0, 1.5, 1.5], [0, -1.5, -1.5]])
 
 
+def each(argument, values, quick):
+    """Parametrise a test by named values, and leave all but the quick ones to the thorough run."""
+    marks = {name: () if name in quick else pytest.mark.thorough for name in values}
+    given = [pytest.param(value, id=name, marks=marks[name]) for name, value in values.items()]
+    return pytest.mark.parametrize(argument, given)
+
+
 def real_file(name):
     if not (SHARED / name).exists():
         pytest.skip(

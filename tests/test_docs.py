@@ -16,7 +16,7 @@ import pytest
 
 import bayes_srt as bs
 from bayes_srt.inference import sampling
-from tests.support import dataset, simulated
+from tests.support import dataset, each, simulated
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -86,7 +86,11 @@ class Given(dict):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning")
-@pytest.mark.parametrize("page", PAGES)
+@each(
+    "page",
+    {page: page for page in PAGES},
+    quick={*PAGES} - {"comparing.md", "persons.md", "priors.md", "studies.md"},
+)
 def test_the_manual_s_examples_run(page, tmp_path, monkeypatch):
     """Runs are cut short, and warn of it. Other tests judge the results."""
     monkeypatch.chdir(tmp_path)

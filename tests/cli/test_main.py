@@ -106,6 +106,7 @@ def test_a_screen_of_a_wide_file(run, tmp_path):
     assert (flagged == truth["affected"]).mean() > 0.9
 
 
+@pytest.mark.thorough
 def test_the_demo(run):
     status, out, _ = run("demo --output out")
     assert status == 0

@@ -10,6 +10,7 @@ from tests.cases import MAIN
 from tests.support import sample, simulated
 
 
+@pytest.mark.thorough
 def test_a_width_is_the_model_with_those_priors_typed_out():
     data, own = simulated(300, 6), {"intercept": pm.Normal.dist(0, 1)}
     first, second = sample(bs.models.two_pl(data)), sample(bs.models.two_pl(data, priors=own))

@@ -46,6 +46,7 @@ STRONG_TREE = {"intercept": np.resize([[1.5, -1], [-1, 1.5]], (8, 2))}
 @pytest.mark.parametrize(
     "name", [RIVALS[0], *(pytest.param(n, marks=pytest.mark.slow) for n in RIVALS[1:])]
 )
+@pytest.mark.thorough
 def test_the_generating_model_wins(name):
     data, _ = MAIN[name].simulate(1000, STRONG_TREE if name == "irtree" else None)
     table = bs.compare({rival: sample(getattr(m, rival)(data)) for rival in RIVALS})
@@ -53,6 +54,7 @@ def test_the_generating_model_wins(name):
     assert table["reliable"].all()
 
 
+@pytest.mark.thorough
 def test_a_weak_speed_dimension_is_found():
     data = simulated(1000, 20, speed_slope=0.3)
     factor = bs.bayes_factor(sample(m.srt_2d(data)), sample(m.srt_1d(data)))

@@ -78,6 +78,7 @@ def test_its_words_are_about_a_shift(screen):
 
 
 @pytest.mark.parametrize("slower", [0, 0.02, 0.2])
+@pytest.mark.thorough
 def test_neither_honest_persons_nor_a_slower_minority_lead_to_flags(slower):
     shift = np.outer(-0.5 * (np.arange(1000) < 1000 * slower), LISTED)
     assert run(responses(ITEMS, 1000, shift), LISTED).n_flagged == 0
@@ -102,6 +103,7 @@ def test_a_stray_time_flags_nobody_and_a_run_of_fast_ones_does():
     np.testing.assert_allclose(table["correct_suspect"], right)
 
 
+@pytest.mark.thorough
 def test_a_leak_that_most_persons_shared_does_not_read_as_a_clean_result():
     shift = np.outer(0.8 * (np.arange(400) < 280), LISTED)
     text = repr(run(responses(ITEMS, 400, shift), LISTED, fixed=ITEMS.iloc[:, :2]))
@@ -109,6 +111,7 @@ def test_a_leak_that_most_persons_shared_does_not_read_as_a_clean_result():
     assert "Shifts scatter widely" in text
 
 
+@pytest.mark.thorough
 def test_scores_find_persons_whom_times_alone_miss():
     both = np.outer(AFFECTED, LEAKED)
     data = responses(ITEMS, 1000, 0.3 * both, 2.0 * both)
@@ -117,6 +120,7 @@ def test_scores_find_persons_whom_times_alone_miss():
     assert binom.sf(joint[~AFFECTED].sum() - 1, joint.sum(), 0.05) > 0.01
 
 
+@pytest.mark.thorough
 def test_a_covariate_or_drift_that_explains_a_shift_flags_nobody():
     group = pd.Series(AFFECTED.astype(float), name="repeater")
     data = responses(ITEMS, 1000, np.outer(0.3 + 0.6 * group, LISTED))
@@ -126,6 +130,7 @@ def test_a_covariate_or_drift_that_explains_a_shift_flags_nobody():
     assert screen.items()["leak_log_bf"].max() < 3
 
 
+@pytest.mark.thorough
 def test_the_credential_data():
     screen = run(credential(), compromised())
     assert_clean(screen.fit)

@@ -36,6 +36,7 @@ def test_known_evidence(name):
 
 
 @pytest.mark.parametrize("step", [pm.NUTS, pm.Metropolis, pm.Slice, None])
+@pytest.mark.thorough
 def test_other_samplers_and_a_reload(step, tmp_path):
     model, exact, _ = beta_binomial()
     with model:
@@ -50,6 +51,7 @@ def test_other_samplers_and_a_reload(step, tmp_path):
 
 
 @pytest.mark.parametrize("memory", [0, 0.8])
+@pytest.mark.thorough
 def test_the_se_is_the_spread_over_independent_runs(memory, rng):
     """Chains with any autocorrelation and exact margins, from an autoregression."""
     model, exact, data = skewed(30, shape=2, mean=2)

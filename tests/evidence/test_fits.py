@@ -53,6 +53,7 @@ def test_the_latest_estimate_is_kept(fit):
     assert again.evidence(method="warp3").method == again.evidence().method == "warp3"
 
 
+@pytest.mark.thorough
 def test_explicit_persons_give_the_same_evidence_and_criteria():
     data = simulated(150, 6)
     fits = {
@@ -70,6 +71,7 @@ def test_explicit_persons_give_the_same_evidence_and_criteria():
     assert abs(factor.log_bf) <= 3 * factor.se
 
 
+@pytest.mark.thorough
 def test_a_prior_that_lets_a_trait_reverse_is_unreliable():
     data = simulated(600, 8)
     signed = sample(bs.models.two_pl(data, priors={"ability_slope": pm.Normal.dist(0, 1)}))

@@ -52,6 +52,7 @@ PRIORS = {
 
 @pytest.mark.filterwarnings("ignore:PyTensor could not link to a BLAS")
 @pytest.mark.parametrize("name", PRIORS)
+@pytest.mark.thorough
 def test_transforms(name):
     declare, keep, mass = PRIORS[name]
     with pm.Model() as model:

@@ -40,6 +40,7 @@ def assert_clean_weights(fit):
     assert "Laplace" in repr(fit)
 
 
+@pytest.mark.thorough
 def test_the_weights_correct_a_skewed_posterior():
     """One intercept, from 12 persons of whom 10 are right, against a sum over a grid."""
     data = bs.ResponseData.from_arrays(np.r_[np.ones(10), 0, 0][:, None])

@@ -26,6 +26,7 @@ PAIRS += [(read, name) for read in (pisa, timss, credential) for name in UNTIMED
     ("read", "name"),
     [pytest.param(*pair, marks=() if pair in QUICK else pytest.mark.slow) for pair in PAIRS],
 )
+@pytest.mark.thorough
 def test_it_converges_with_precise_evidence_and_the_rho_of_lnirt(read, name):
     fit = sample(FACTORIES[name](read()))
     assert_clean(fit)

@@ -87,6 +87,7 @@ def test_settings_that_the_user_gives_are_kept_and_failure_is_reported(model):
     assert "NOT converged" in repr(fit)
 
 
+@pytest.mark.thorough
 def test_a_model_that_the_user_has_changed():
     def pooled(name, dims):
         return pm.Normal(name, pm.Normal("level", 0, 1), 1, dims=dims)
@@ -162,6 +163,7 @@ def test_something_other_than_a_model():
         bs.sample(pd.DataFrame())
 
 
+@pytest.mark.thorough
 def test_a_learned_spread_is_not_started_in_its_funnel():
     """With 40 like items, the joint mode has a spread of about 0.01, where NUTS would crawl."""
     priors = {"ability_slope_log_sd": pm.LogNormal.dist(-1, 0.3)}

@@ -85,6 +85,7 @@ def test_data_that_the_fit_cannot_score(fit):
         ml.feedback()
 
 
+@pytest.mark.thorough
 def test_explicit_persons_can_be_extended():
     case = CASES["two_pl"]
     data, truth = case.simulate(300)

@@ -14,6 +14,7 @@ COHORT = {"ability_mean": 0.5, "ability_sd": 1.2, "speed_mean": -0.3, "speed_sd"
 @pytest.mark.parametrize(
     ("name", "anchors"), [("srt_2d", [6, 1, 3]), ("lognormal_hierarchical", range(8))]
 )
+@pytest.mark.thorough
 def test_a_stronger_cohort_is_recovered_as_such(name, anchors):
     case = CASES[name]
     data, persons = case.simulate(1500, COHORT)

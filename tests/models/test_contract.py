@@ -17,12 +17,14 @@ from bayes_srt.models.responses import parts_of
 from bayes_srt.posterior.density import Density
 from tests import equations
 from tests.cases import CASES, DEADLINES, MAIN, N_ITEMS, UNSHIFTED
-from tests.support import assert_clean, sample
+from tests.support import assert_clean, each, sample
 
 every_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 # test_speed_shift.py does the same for the others, whose traits are not ability and speed alone.
 unshifted = pytest.mark.parametrize("case", UNSHIFTED.values(), ids=UNSHIFTED)
 every_factory = pytest.mark.parametrize("case", MAIN.values(), ids=MAIN)
+every_case_compiled = each("case", CASES, quick=MAIN)
+every_factory_sampled = each("case", MAIN, quick=["srt_2d"])
 
 
 def evaluate(model, outputs, point):
@@ -165,7 +167,7 @@ def test_the_explicit_form_against_its_equation(case):
     np.testing.assert_allclose(sum(prior), normal.logpdf(residual), atol=1e-6)
 
 
-@every_case
+@every_case_compiled
 def test_the_gradient_matches_differences(case):
     density = Density(case.model(case.simulate(30, items_per_person=6)[0]))
     x = density.start + np.random.default_rng(0).normal(0, 0.3, len(density.start))
@@ -174,7 +176,7 @@ def test_the_gradient_matches_differences(case):
     np.testing.assert_allclose(density(x, Lattice())[1], expected, atol=1e-4)
 
 
-@every_case
+@every_case_compiled
 def test_simulated_parameters_and_persons_are_recovered(case):
     errors, truth = [], case.item_table()
     for seed in range(2):
@@ -196,7 +198,7 @@ def test_simulated_parameters_and_persons_are_recovered(case):
     assert abs(np.sum(errors, axis=0) / np.sqrt(2)).max() < 4  # a bias adds up, and chance does not
 
 
-@every_case
+@every_case_compiled
 def test_the_order_of_rows_and_the_unit_of_time_change_nothing(case):
     data = case.simulate(1000)[0]
     frame = data.to_frame().sample(frac=1, random_state=0)
@@ -223,7 +225,7 @@ def test_the_order_of_rows_and_the_unit_of_time_change_nothing(case):
         np.testing.assert_allclose(milliseconds.parameters[name], value + change, atol=1e-3)
 
 
-@every_factory
+@every_factory_sampled
 def test_the_marginal_and_explicit_forms_have_the_same_posterior(case):
     data = case.simulate(120)[0]
     models = case.model(data), case.model(data, persons="explicit")
@@ -262,7 +264,7 @@ def test_plain_pymc_replicates_and_weighs_the_responses(case):
         assert np.isfinite(terms.log_likelihood["responses"]).all()
 
 
-@every_factory
+@every_factory_sampled
 def test_a_constant_and_a_reversed_item_are_named_and_leave_the_fit_finite(case):
     data, _ = case.simulate(400)
     frame = data.to_frame()

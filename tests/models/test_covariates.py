@@ -34,6 +34,7 @@ def test_simulated_traits_follow_the_regression():
     np.testing.assert_allclose(persons.mean(), 0, atol=0.03)
 
 
+@pytest.mark.thorough
 def test_effects_are_recovered_whatever_their_scale_or_the_order_of_the_table(data):
     model = CASE.model(data, covariates=table(1500)[::-1])
     fit, ml = sample(model), bs.maximize(model)

@@ -16,6 +16,7 @@ def idata(model):
     return pm.sample(model=model, draws=1500, chains=4, random_seed=1, progressbar=False)
 
 
+@pytest.mark.thorough
 def test_pm_sample_agrees_with_ours(model, idata, fit):
     wrapped = bs.Fit(model, idata, random_seed=1)
     assert "ability" not in idata.posterior

@@ -119,6 +119,7 @@ def test_the_log_uniform_distribution():
 
 
 @pytest.mark.parametrize("prevalence", [0, 0.1])
+@pytest.mark.thorough
 def test_the_bayes_factor_against_lognormal_says_whether_there_was_a_leak(prevalence):
     case = CASES["speed_shift"]
     data, _ = case.simulate(1000, {"prevalence": prevalence, "shift_sd": 0})

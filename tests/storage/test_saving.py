@@ -17,7 +17,7 @@ from bayes_srt.storage import priors
 from bayes_srt.storage.recipe import build
 from bayes_srt.storage.values import Encoder, decode
 from tests.cases import CASES
-from tests.support import simulated
+from tests.support import each, simulated
 
 FORMAT_1 = Path(__file__).with_name("format_1.nc")
 # Most fits here are a few draws from the prior: saving does not care, and they take no time.
@@ -93,7 +93,7 @@ def test_a_file_that_arviz_has_open_can_be_saved_over(fit, path):
         assert bs.load(path).idata["posterior"].sizes["draw"] == 500
 
 
-@pytest.mark.parametrize("name", CASES)
+@each("name", {name: name for name in CASES}, quick=["srt_2d cuts", "lognormal", "speed_shift"])
 def test_every_model_comes_back_with_its_options(name, path):
     case = CASES[name]
     fit = rough_fit(case.model(case.simulate(30)[0]))

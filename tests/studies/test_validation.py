@@ -22,6 +22,7 @@ def test_the_first_paper_s_errors_in_one_condition():
     np.testing.assert_allclose(table["reliability"], table["reliability_printed"], atol=0.01)
 
 
+@pytest.mark.thorough
 def test_the_second_paper_s_power_against_its_closed_form():
     results = run(anomaly_paper, {"shift": "medium", "n_suspect": 20, "n_affected": 200}, 1)
     rates = anomaly_paper.tables(results)["twenty_items"].loc["medium"]

@@ -4,6 +4,7 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -73,8 +74,9 @@ class Categorical(Family):
     def draw(self, values: Values, traits: TensorVariable, rng: Any) -> tuple[Any, TensorVariable]:
         """Draw scores by inverting their distribution function."""
         rng, u = rng.uniform(size=values["item"].shape)  # rng.categorical is slow outside Numba
-        cumulative = self._probabilities(values, traits).cumsum(axis=0)
-        return rng, (cumulative[:-1] < u).sum(axis=0).astype("int8")
+        p = self._probabilities(values, traits)
+        cumulative = accumulate(p[s] for s in range(self.n_scores - 1))  # as is cumsum on this axis
+        return rng, sum((share < u).astype("int8") for share in cumulative)
 
     def outcomes(self, items: Mapping[str, Any], traits: Floats) -> tuple[NDArray[Any], Floats]:
         """List the scores."""
