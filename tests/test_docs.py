@@ -15,7 +15,7 @@ import pyreadstat
 import pytest
 
 import bayes_srt as bs
-from bayes_srt.inference import sampling
+from bayes_srt.inference import planning, sampling
 from tests.support import dataset, each, simulated
 
 ROOT = Path(__file__).parents[1]
@@ -94,7 +94,7 @@ class Given(dict):
 def test_the_manual_s_examples_run(page, tmp_path, monkeypatch):
     """Runs are cut short, and warn of it. Other tests judge the results."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sampling, "_DRAWS", 60)
+    monkeypatch.setattr(planning, "_DRAWS", 60)
     monkeypatch.setattr(sampling, "_MAX_RETRIES", 0)
     monkeypatch.setattr(bs, "check", partial(bs.check, replicates=100))
     if page == "data.md":

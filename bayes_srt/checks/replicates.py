@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pytensor.graph import clone_replace, graph_inputs
 from pytensor.tensor.random.type import RandomGeneratorType
 
-from bayes_srt.graphs import interpret
+from bayes_srt.graphs import Variables, interpret
 from bayes_srt.inference.likelihood import spread
 from bayes_srt.inference.results import Result
 from bayes_srt.marginal.lattice import Floats
@@ -37,10 +37,12 @@ class Replicator:
         self._points = fit._points(count if self._traits is None else self._traits.shape[1])
         self._draw = np.resize(spread(len(self._points), count), count)
         self._idle: SimpleQueue[Callable[..., list[Any]]] = SimpleQueue()
+        inputs, outputs, self._n_streams = self._graph()
         for _ in range(cores):
-            self._idle.put(self._function())
+            self._idle.put(interpret(inputs, outputs))
 
-    def _function(self) -> Callable[..., list[Any]]:
+    def _graph(self) -> tuple[Variables, Variables, int]:
+        """Go from the free variables, the traits and some generators to a `Replicate`."""
         model, parts = self._likelihood.model, self._likelihood.parts
         given = [v.type() for v in model.free_RVs]
         traits = pt.matrix(dtype="float64", shape=(None, len(self._likelihood.family.traits)))
@@ -63,8 +65,7 @@ class Replicator:
         streams = [v for v in graph_inputs(outputs) if isinstance(v.type, RandomGeneratorType)]
         seeds = [stream.type() for stream in streams]
         outputs = clone_replace(outputs, dict(zip(streams, seeds, strict=True)))
-        function = interpret([*given, traits, *seeds], outputs)
-        return lambda rng, *arguments: function(*arguments, *rng.spawn(len(seeds)))
+        return [*given, traits, *seeds], outputs, len(seeds)
 
     def __call__(self, k: int, rng: np.random.Generator) -> Replicate:
         """Draw a replicate."""
@@ -77,7 +78,7 @@ class Replicator:
         arguments = [np.asarray(point[v.name], v.dtype) for v in self._likelihood.model.free_RVs]
         function = self._idle.get()
         try:
-            responses, *misfits = function(rng, *arguments, traits)
+            responses, *misfits = function(*arguments, traits, *rng.spawn(self._n_streams))
         finally:
             self._idle.put(function)
         return Replicate(responses[self._filled], *misfits)

@@ -16,13 +16,13 @@ from bayes_srt.evidence.explained import explained_by
 from bayes_srt.evidence.mass import Mass, prior_mass
 from bayes_srt.evidence.mirror import unvisited_modes
 from bayes_srt.evidence.options import Options
+from bayes_srt.evidence.refusals import Roles, prior_potentials, refuse_model
 from bayes_srt.evidence.result import MAX_MISFIT, Evidence, judge
-from bayes_srt.evidence.screening import Roles, prior_potentials, screen
 from bayes_srt.evidence.target import Target
 from bayes_srt.evidence.trials import Method, run_bridge
 from bayes_srt.evidence.validity import valid_mass
 from bayes_srt.graphs import interpret
-from bayes_srt.models.rebuild import marginal_form
+from bayes_srt.models.rebuild import as_built, marginal_form
 from bayes_srt.models.responses import has_responses, parts_of
 from bayes_srt.posterior.chains import check_chains, warn
 from bayes_srt.posterior.parallel import count_cores, serial_blas
@@ -102,7 +102,7 @@ def estimate_evidence(
 ) -> Evidence:
     """Do the work of `bridge_sample`, in silence. The chains are checked unless they have been."""
     mass_given = options.log_prior_mass is not None
-    screen(model, mass_given)
+    refuse_model(model, mass_given)
     unsorted = mass_given and options.potentials is None
     of_prior = [] if unsorted else prior_potentials(model, options.potentials)
     if model.free_RVs:
@@ -144,12 +144,14 @@ def _bridge(
     target = _target(model, bridged, idata, options.cores)
     seed = crc32(target.x) if options.random_seed is None else options.random_seed
     rng = np.random.default_rng(seed)
-    if options.log_prior_mass is None:
-        valid = valid_mass(bridged, of_prior, target.split(target.x[0, 0]), rng)
+    if options.log_prior_mass is not None:
+        mass = Mass(options.log_prior_mass)
+    else:
+        valid = Mass()  # as the default priors are throughout
+        if not has_responses(model) or parts_of(model).blueprint.priors or not as_built(model):
+            valid = valid_mass(bridged, of_prior, target.split(target.x[0, 0]), rng)
         uncut = prior_mass(bridged, of_prior, rng)
         mass = Mass(valid.log + uncut.log, hypot(valid.se, uncut.se))
-    else:
-        mass = Mass(options.log_prior_mass)
     if chain_problems is None:
         chain_problems = check_chains(target.x, lambda k: target.names[k], idata).problems
 

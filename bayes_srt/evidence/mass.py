@@ -16,7 +16,7 @@ from pytensor.tensor import TensorVariable
 from pytensor.tensor.random.op import RandomVariable
 from scipy.special import logsumexp
 
-from bayes_srt.evidence.screening import GIVE_MASS
+from bayes_srt.evidence.refusals import GIVE_MASS
 from bayes_srt.graphs import as_plain, interpret
 from bayes_srt.models.priors import InUnits
 

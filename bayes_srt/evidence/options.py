@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 
 from bayes_srt.arguments import Seed, check_count
-from bayes_srt.evidence.screening import Roles
+from bayes_srt.evidence.refusals import Roles
 from bayes_srt.evidence.trials import Method
 
 

@@ -9,7 +9,7 @@ import pytest
 import xarray as xr
 
 import bayes_srt as bs
-from bayes_srt.inference import sampling
+from bayes_srt.inference import planning, sampling
 from bayes_srt.marginal import Lattice
 from bayes_srt.posterior import compiled
 from bayes_srt.posterior.curvature import Blocks
@@ -62,7 +62,7 @@ def test_the_seed_decides_the_draws_whatever_the_cores_or_the_order_of_rows(fit)
 def test_an_inaccurate_lattice_is_refined_and_the_fit_repeated(model, monkeypatch, caplog):
     caplog.set_level("INFO")
     coarse = Lattice(spacing=3.0, depth=5.0)
-    monkeypatch.setattr(sampling, "choose_lattice", lambda _: coarse)
+    monkeypatch.setattr(planning, "choose_lattice", lambda _: coarse)
     fit = sample(model)
     assert "finer lattice" in caplog.text
     assert Lattice(*fit.idata.posterior.attrs["lattice"]).spacing < coarse.spacing
@@ -71,9 +71,9 @@ def test_an_inaccurate_lattice_is_refined_and_the_fit_repeated(model, monkeypatc
 
 def test_a_failed_run_is_repeated_more_carefully(model, monkeypatch, caplog):
     caplog.set_level("INFO")
-    first_plan = sampling._first_plan
+    first_plan = sampling.first_plan
     monkeypatch.setattr(
-        sampling, "_first_plan", lambda *a: sampling.replace(first_plan(*a), target_accept=0.01)
+        sampling, "first_plan", lambda *a: sampling.replace(first_plan(*a), target_accept=0.01)
     )
     assert_clean(sample(model))
     assert "Sampling again" in caplog.text

@@ -75,7 +75,7 @@ class Categorical(Family):
         """Draw scores by inverting their distribution function."""
         rng, u = rng.uniform(size=values["item"].shape)  # rng.categorical is slow outside Numba
         p = self._probabilities(values, traits)
-        cumulative = accumulate(p[s] for s in range(self.n_scores - 1))  # as is cumsum on this axis
+        cumulative = accumulate(p[s] for s in range(self.n_scores - 1))  # and so is cumsum
         return rng, sum((share < u).astype("int8") for share in cumulative)
 
     def outcomes(self, items: Mapping[str, Any], traits: Floats) -> tuple[NDArray[Any], Floats]:

@@ -21,7 +21,7 @@ GIVE_MASS = "pass the log of the whole prior's integral as `log_prior_mass` (0 i
 _FLATTENING = ps.Clip, ps.Maximum, ps.Minimum, ps.Floor, ps.Ceil, ps.RoundHalfToEven
 
 
-def screen(model: pm.Model, mass_given: bool) -> None:
+def refuse_model(model: pm.Model, mass_given: bool) -> None:
     """Raise an error that names the first variable at fault."""
     if not isinstance(model, pm.Model):
         raise TypeError(
