@@ -8,17 +8,22 @@ import pytensor
 import pytensor.tensor as pt
 from pytensor.compile.mode import Mode
 from pytensor.graph import Variable, ancestors, clone_replace, rewrite_graph
+from pytensor.graph.rewriting.basic import MergeOptimizer, SequentialGraphRewriter, dfs_rewriter
+from pytensor.tensor.rewriting.ofg import inline_symbolic_for_fusion
 from pytensor.xtensor.type import XTensorVariable, as_xtensor
 
 type Variables = Sequence[Variable]
 
-PLAIN_NUMPY = Mode(linker="py", optimizer="merge")
+PLAIN_NUMPY = Mode(linker="py", optimizer=None)
+# A softmax that is left whole would be compiled to C, and would hold the GIL.
+_STEPS = SequentialGraphRewriter(dfs_rewriter(inline_symbolic_for_fusion), MergeOptimizer())
+_WITHOUT_REPEATS = Mode(linker="py", optimizer=_STEPS)
 
 
 def interpret(inputs: Variables, outputs: Variables) -> Callable[..., list[Any]]:
     """Make a function that evaluates a graph with NumPy. Threads may not share it."""
     graph = without_dims(inputs, outputs)
-    function = pytensor.function(*graph, mode=PLAIN_NUMPY, on_unused_input="ignore")
+    function = pytensor.function(*graph, mode=_WITHOUT_REPEATS, on_unused_input="ignore")
     # A switch evaluates the branch that it discards too.
     return np.errstate(all="ignore")(lambda *arguments: function(*arguments))
 

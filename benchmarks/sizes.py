@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 import bayes_srt as bs
 from benchmarks.timing import QUIET, peak_mb, python, show, timed
@@ -50,7 +49,7 @@ def sizes(folder: Path) -> None:
     """Large samples and a large bank, each beside a tenth of its size."""
     rows = {}
     for method, *size in CASES:
-        if not (path := folder / "x".join(map(str, size))).exists():
+        if not (path := folder / "{}x{}x{}.parquet".format(*size)).exists():
             simulate(*size, path)
         rows[method, *size] = json.loads(python("-m", "benchmarks.sizes", method, path)[0])
     show(rows)
@@ -58,7 +57,7 @@ def sizes(folder: Path) -> None:
 
 def fit(method: str, path: str) -> dict[str, float]:
     """Read, fit and tabulate. The memory includes the reading."""
-    data, reading = timed(lambda: bs.read_responses(pd.read_parquet(path), deadline=20))
+    data, reading = timed(bs.read_responses, path, deadline=20)
     options = {} if method == "maximize" else {"method": method} | QUIET
     run = bs.maximize if method == "maximize" else bs.sample
     result, fitting = timed(lambda: run(bs.models.srt_2d(data), **options))

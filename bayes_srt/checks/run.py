@@ -19,7 +19,7 @@ from bayes_srt.models.families.categorical import Binned
 from bayes_srt.posterior.chains import warn
 from bayes_srt.posterior.parallel import count_cores, serial_blas, thread_map
 
-_BATCH = 10  # replicates that are held at once
+_BATCH = 10, 50  # the least and most replicates that are held at once
 _FOR_ARVIZ, _ROOM = 100, 2 * 10**7  # replicates, and responses in them
 
 
@@ -61,7 +61,8 @@ def check(
     count, cores = check_count("replicates", replicates, least=100), count_cores(cores)
     seed = fit._fingerprint if random_seed is None else random_seed
     rng = np.random.default_rng(seed)
-    design, replicator = Design(fit._family, fit.data), Replicator(fit, count, min(cores, _BATCH))
+    held = int(np.clip(_ROOM // 10 // fit.data.n_responses, *_BATCH))
+    design, replicator = Design(fit._family, fit.data), Replicator(fit, count, min(cores, held))
     data, persons = Sample(design, replicator.observed), person_fit(design)
     listed = statistics_for(data, own)
     if len({s.name for s in [*listed, persons]}) <= len(listed):
@@ -76,7 +77,7 @@ def check(
         sample = Sample(design, replicate.responses)
         return replicate, [statistic.compute(sample) for statistic in listed[:n_usual]]
 
-    batches = list(batched(range(count), _BATCH))
+    batches = list(batched(range(count), held))
     with serial_blas():
         for batch in tqdm(batches, "Replicating", leave=False, disable=not progressbar):
             tasks = zip(batch, rng.spawn(len(batch)), strict=True)

@@ -4,14 +4,15 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
-from bayes_srt.data.attributes import read_attributes
+from bayes_srt.data.attributes import Owners, read_attributes
 from bayes_srt.data.errors import DataError
 from bayes_srt.data.formats import Source, open_table
 from bayes_srt.data.header import Wanted, is_pattern
 from bayes_srt.data.long import long_rows
 from bayes_srt.data.responses import ResponseData
-from bayes_srt.data.rows import clean_rows
+from bayes_srt.data.rows import Rows, clean_rows
 from bayes_srt.data.rules import Blank, Deadline, Incomplete, Missing, Repeated, Rules, Zero
 from bayes_srt.data.units import Unit
 from bayes_srt.data.wide import wide_rows
@@ -108,11 +109,35 @@ def read_responses(
     if person is None or item is None or (correct is None and rt is None):
         raise DataError("Name the columns for person and item, and for correct or rt or both.")
     names: dict[str, Hashable] = {"person": person, "item": item, **measures}
+    rows, owners = _rows(source, table, encoding, names, items, attributes, rules)
+    described = read_attributes(owners, attributes, rules) if attributes else None
+    rules.check_codes(["correct", "rt", *([] if described is None else described)])
+    data = ResponseData(**clean_rows(rows, rules), covariates=described)
+    del rows, owners
+    pa.default_memory_pool().release_unused()  # or it would keep several times the data's size
+    return data
+
+
+def _rows(
+    source: Any,
+    table: Any,
+    encoding: str,
+    names: dict[str, Hashable],
+    items: Any,
+    attributes: list[Any],
+    rules: Rules,
+) -> tuple[Rows, list[Owners]]:
+    """Open the source, and take its rows in the way that its layout asks for."""
+    measures = {role: name for role, name in names.items() if role not in ("person", "item")}
     wanted = Wanted(names, attributes)
     patterns = [is_pattern(name) for name in measures.values()]
 
     if isinstance(source, tuple | list):
-        if len(source) != 2 or None in (correct, rt) or not (order is None or patterns[-1]):
+        if (
+            len(source) != 2
+            or not {"correct", "rt"} <= {*names}
+            or ("order" in names and not patterns[-1])
+        ):
             raise DataError("A pair of tables is (scores, times). Any `order` must be a pattern.")
         sheets = table if isinstance(table, tuple | list) else (table, table)
         scores, times = (
@@ -133,6 +158,4 @@ def read_responses(
         else:
             rows, *owners = long_rows(one, names, items)
 
-    described = read_attributes(owners, attributes, rules) if attributes else None
-    rules.check_codes(["correct", "rt", *([] if described is None else described)])
-    return ResponseData(**clean_rows(rows, rules), covariates=described)
+    return rows, owners

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from itertools import compress
-from math import prod
+from math import isfinite, prod
 from typing import Any
 
 import numpy as np
@@ -55,6 +55,7 @@ class Density:
         self._pieces = [
             (slice(end - part.size, end), part.shape) for part, end in zip(start, ends, strict=True)
         ]
+        self._dtypes = [np.dtype(value.dtype) for value in self._values]
         self.start = np.concatenate(start, axis=None, dtype=float)
 
         terms = [as_plain(term).sum() for term in model.logp(sum=False)]
@@ -91,14 +92,14 @@ class Density:
     def split(self, x: Floats) -> list[Floats]:
         """Cut a vector into the model's value variables."""
         return [
-            x[piece].reshape(shape).astype(v.dtype, copy=False)
-            for (piece, shape), v in zip(self._pieces, self._values, strict=True)
+            x[piece].reshape(shape).astype(dtype, copy=False)
+            for (piece, shape), dtype in zip(self._pieces, self._dtypes, strict=True)
         ]
 
     def __call__(self, x: Floats, lattice: Lattice, prior: bool = True) -> tuple[float, Floats]:
         """Return the log density (with the Jacobian, if with the prior) and its gradient."""
         logp, *gradient = self._function(np.array(lattice), np.array(float(prior)), *self.split(x))
-        return float(logp) if np.isfinite(logp) else -np.inf, np.concatenate(gradient, axis=None)
+        return float(logp) if isfinite(logp) else -np.inf, np.concatenate(gradient, axis=None)
 
     @cached_property
     def _constrain(self) -> Any:
