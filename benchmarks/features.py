@@ -25,8 +25,10 @@ def _python_calls(size: tuple[int, int], folder: Path) -> dict[str, float]:
         return result
 
     data, suspect = call("simulate", responses, *size), range(size[1] // 3)
-    data.to_frame().to_csv(folder / "responses.csv")
-    call("read_responses", bs.read_responses, folder / "responses.csv", deadline=33)
+    frame = data.to_frame().drop(columns="timeout")
+    frame.loc[frame["item"].isin(suspect) & (frame["person"] % 10 == 0), "rt"] /= 3
+    frame.to_csv(folder / "responses.csv")
+    data = call("read_responses", bs.read_responses, folder / "responses.csv", deadline=33)
     model = call("srt_2d", bs.models.srt_2d, data)
     fit = call("sample", bs.sample, model, **QUIET)
     call("maximize", bs.maximize, model)
