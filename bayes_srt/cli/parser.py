@@ -116,7 +116,7 @@ def _add_running(command: ArgumentParser) -> None:
         action="store_const",
         const="laplace",
         dest="method",
-        help="quicker for tens of thousands of persons",
+        help="quicker, given thousands of persons per item",
     )
     group.add_argument("--draws", type=_whole(10), help="per chain (default: 1000, more if needed)")
     group.add_argument("--tune", type=_whole(10), help="tuning draws per chain")

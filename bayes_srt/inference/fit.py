@@ -5,6 +5,7 @@ from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from bayes_srt.evidence.bridge import announce, estimate_evidence
 from bayes_srt.evidence.options import Options
 from bayes_srt.evidence.result import Evidence
 from bayes_srt.inference.diagnostics import Diagnostics, diagnose
+from bayes_srt.inference.laplace import TO_NUTS
 from bayes_srt.inference.likelihood import Likelihood, Point
 from bayes_srt.inference.persons import draw_persons
 from bayes_srt.inference.results import Result
@@ -147,17 +149,16 @@ class Fit(Result):
         own = {dim: labels[dim] for dim in labels if dim in share.dims}
         return share.assign_coords(own).to_series().rename("probability")
 
-    def person_draws(self, persons: Any = None, *, random_seed: Seed = None) -> xr.Dataset:
+    def person_draws(self, persons: Any = None) -> xr.Dataset:
         """Give draws of some persons' traits, one for each draw of the other parameters.
 
         They come from `idata`, or are made now if the fit has too many persons to keep them.
+        The same request then gives the same draws, and another one gives independent ones.
 
         Parameters
         ----------
         persons : sequence of labels, or boolean mask, optional
             By default, all.
-        random_seed : int or numpy.random.Generator, optional
-            For draws that are made now.
 
         Returns
         -------
@@ -179,7 +180,7 @@ class Fit(Result):
                 f"limit is {_ON_REQUEST * 8e-9:.0f}. Ask for fewer `persons` at a time."
             )
         with serial_blas():
-            rng = np.random.default_rng(random_seed)
+            rng = np.random.default_rng([self._fingerprint, crc32(np.sort(chosen))])
             draws = _draws_of(likelihood, posterior, rng, count_cores(None))
         return (
             draws
@@ -291,7 +292,8 @@ class Fit(Result):
         return np.array([self._draws(trait).reshape(shape) for trait in self._family.traits])
 
     def _status(self) -> list[str]:
-        return [str(self.diagnostics)]
+        replaced = "method" in self._sample_arguments and self.diagnostics.pareto_k is None
+        return [str(self.diagnostics)] + [TO_NUTS] * replaced
 
 
 def _n_values(likelihood: Likelihood, posterior: xr.Dataset) -> int:

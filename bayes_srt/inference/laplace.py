@@ -11,6 +11,7 @@ from bayes_srt.marginal.lattice import Floats
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.parallel import thread_map
 
+TO_NUTS = "The posterior is too far from normal for Laplace, so NUTS takes over."
 MAX_PARETO_K = 0.7
 _BATCH = 100
 # Weights whose logs have this SD leave an ESS of a fiftieth of the draws.

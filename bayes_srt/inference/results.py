@@ -273,7 +273,7 @@ class Result(Described):
         draws : int
             Over how many draws the scores are averaged.
         random_seed : int or numpy.random.Generator, optional
-            For persons who have no draws yet: new ones, and those of maximum likelihood.
+            For persons without draws: new ones, and those of a large or maximum likelihood fit.
 
         Returns
         -------

@@ -16,7 +16,7 @@ from bayes_srt.inference.accuracy import MAX_REFINEMENTS, TOLERANCE
 from bayes_srt.inference.diagnostics import Diagnostics, diagnose, reversed_traits
 from bayes_srt.inference.draws import Plan
 from bayes_srt.inference.fit import Fit
-from bayes_srt.inference.laplace import run_laplace
+from bayes_srt.inference.laplace import TO_NUTS, run_laplace
 from bayes_srt.inference.likelihood import Likelihood, check_size
 from bayes_srt.inference.nuts import run_nuts
 from bayes_srt.inference.planning import first_plan, more_careful
@@ -25,7 +25,6 @@ from bayes_srt.posterior.parallel import count_cores, serial_blas
 
 logger = logging.getLogger(__name__)
 
-_TO_NUTS = "The normal approximation is not good enough, so NUTS takes over."
 _MAX_RETRIES = 2
 
 
@@ -53,7 +52,8 @@ def sample(
         From one of the factories in `bayes_srt.models`.
     method : {"nuts", "laplace"}
         "laplace" suits large samples. It draws from the normal approximation at the mode, and
-        corrects it by Pareto-smoothed importance sampling. If that fails a check, NUTS takes over.
+        corrects it by Pareto-smoothed importance sampling. If the weights are poor, NUTS takes
+        over, and only then do `tune` and `target_accept` matter.
     draws : int, optional
         Per chain. By default 1,000.
     tune : int, optional
@@ -133,7 +133,7 @@ def draw_parameters(
             drawn = run_laplace(density, plan, rng, cores, progressbar) if laplace else None
             if laplace and drawn is None:
                 laplace = False
-                tell(_TO_NUTS)
+                tell(TO_NUTS)
             x, idata = drawn or run_nuts(density, plan, rng, cores, progressbar)
             diagnostics = diagnose(likelihood, idata, cores)
             if not diagnostics.lattice_error <= TOLERANCE:
@@ -147,7 +147,7 @@ def draw_parameters(
                 tell("Sampling again on a finer lattice.")
             elif laplace and not diagnostics.converged and (retries or _poor(diagnostics, plan)):
                 laplace = False
-                tell(_TO_NUTS)
+                tell(TO_NUTS)
             elif retries and not (
                 diagnostics.converged
                 or reversed_traits(likelihood, idata["posterior"].to_dataset())

@@ -27,7 +27,11 @@ def methods_section(fits: Mapping[str, Fit], calls: Mapping[str, str]) -> Blocks
             "R-hat": fit.diagnostics.max_rhat,
             "bulk ESS": fit.diagnostics.min_ess_bulk,
             "tail ESS": fit.diagnostics.min_ess_tail,
-            "divergences": fit.diagnostics.divergences,
+            **(
+                {"divergences": fit.diagnostics.divergences}
+                if fit.diagnostics.pareto_k is None
+                else {"Pareto k (Laplace)": fit.diagnostics.pareto_k}
+            ),
             "converged": "yes" if fit.diagnostics.converged else "NO",
             "draws": "{chain} × {draw:,}".format_map(fit.idata["posterior"].sizes),
             "seed": str(fit._sample_arguments.get("random_seed", "not on record")),
@@ -35,7 +39,8 @@ def methods_section(fits: Mapping[str, Fit], calls: Mapping[str, str]) -> Blocks
         for name, fit in fits.items()
     }
     frame = pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
-    blocks: Blocks = [table(frame, {"R-hat": ".3f", "bulk ESS": ",.0f", "tail ESS": ",.0f"})]
+    whole = dict.fromkeys(["bulk ESS", "tail ESS", "divergences"], ",.0f")
+    blocks: Blocks = [table(frame, whole | {"R-hat": ".3f"})]
     for name, fit in fits.items():
         inner = [*listed("list", "Calls", _calls(fit)), *listed("list", "Priors", _priors(fit))]
         blocks.append(Block("folded", inner, f"Options and priors of {name}"))

@@ -30,6 +30,7 @@ def test_laplace_gives_the_posterior_and_evidence_of_nuts():
             error = np.hypot(*(az.mcse(draws, method=method).values for draws in both))
             gap = np.subtract(*(statistic(draws.values, axis=(0, 1)) for draws in both))
             assert np.sqrt(np.mean((gap / error) ** 2)) < 1.7, (name, method)
+    assert "Pareto k (Laplace)" in bs.report(ours, checks=bs.check(ours, replicates=100)).html
     factor = bs.bayes_factor(ours, nuts)
     assert abs(factor.log_bf) < 4 * factor.se
 
@@ -55,10 +56,9 @@ def test_the_weights_correct_a_skewed_posterior():
     assert fit.parameters["intercept"][0] == pytest.approx(mean, abs=0.04)
 
 
-def test_nuts_takes_over_from_a_poor_approximation(caplog):
-    caplog.set_level("INFO")
+def test_nuts_takes_over_from_a_poor_approximation():
     fit = sample(bs.models.srt_2d(simulated(40, 30)), method="laplace")
-    assert "NUTS takes over" in caplog.text
+    assert "NUTS takes over" in repr(fit)
     assert fit.diagnostics.pareto_k is None
     assert_clean(fit)
 
@@ -118,12 +118,15 @@ def test_persons_without_draws_have_the_same_summaries(fit, undrawn, tmp_path):
 
 def test_draws_on_request(fit, undrawn, monkeypatch):
     labels = ["p77", "p3"]
-    kept, made = fit.person_draws(labels), undrawn.person_draws(labels, random_seed=0)
+    kept, made = fit.person_draws(labels), undrawn.person_draws(labels)
     assert kept.equals(fit.idata.posterior.to_dataset()[["ability", "speed"]].sel(person=labels))
     assert made.sizes == kept.sizes
     assert made["person"].values.tolist() == labels
     gap = (made - kept).mean(("chain", "draw")) / kept.std(("chain", "draw"))
     assert abs(gap.to_dataarray()).max() < 4 * np.sqrt(2 / 4000)
+    apart = [undrawn.person_draws(label)["ability"].values.ravel() for label in labels]
+    together = kept["ability"].values.reshape(-1, 2).T
+    assert np.corrcoef(apart)[0, 1] == pytest.approx(np.corrcoef(together)[0, 1], abs=0.09)
     monkeypatch.setattr(fit_module, "_ON_REQUEST", 10**5)
     with pytest.raises(ValueError, match="150 persons.*fewer `persons`"):
         undrawn.person_draws()
