@@ -1,7 +1,12 @@
+import gc
+
 import pytest
 
 import bayes_srt as bs
 from tests.support import simulated
+
+# Compiling makes millions of objects that stay, which the collector would scan again and again.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session")

@@ -89,7 +89,7 @@ class Given(dict):
 @each(
     "page",
     {page: page for page in PAGES},
-    quick={*PAGES} - {"comparing.md", "persons.md", "priors.md", "studies.md"},
+    quick=["checks.md", "data.md", "detection.md", "fitting.md", "models.md", "saving.md"],
 )
 def test_the_manual_s_examples_run(page, tmp_path, monkeypatch):
     """Runs are cut short, and warn of it. Other tests judge the results."""

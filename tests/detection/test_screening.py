@@ -84,6 +84,7 @@ def test_neither_honest_persons_nor_a_slower_minority_lead_to_flags(slower):
     assert run(responses(ITEMS, 1000, shift), LISTED).n_flagged == 0
 
 
+@pytest.mark.thorough
 def test_a_stray_time_flags_nobody_and_a_run_of_fast_ones_does():
     shift, listed = np.zeros((400, 30)), np.arange(30) < 6
     shift[:3, 0], shift[3, 20] = 6, -6  # double clicks, and a pause

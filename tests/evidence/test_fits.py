@@ -33,12 +33,14 @@ def test_it_is_the_average_likelihood_over_the_prior():
 @pytest.mark.parametrize(
     "name", ["sim_complete", pytest.param("sim_sparse", marks=pytest.mark.slow)]
 )
+@pytest.mark.thorough
 def test_a_default_fit_is_precise(name):
     fit = sample(bs.models.srt_2d(bs.read_responses(REFERENCE / f"{name}.csv.gz", deadline=20)))
     assert fit.evidence().reliable
     assert fit.evidence().se <= 0.05
 
 
+@pytest.mark.thorough
 def test_a_reloaded_fit_has_the_same_evidence(fit, tmp_path):
     fit.idata.to_netcdf(tmp_path / "fit.nc")
     idata, model = xr.load_datatree(tmp_path / "fit.nc"), bs.models.srt_2d(fit.data)

@@ -18,6 +18,7 @@ def known(case):
 @pytest.mark.parametrize(
     "name", ["irtree", "continuous_srt_2d", "lognormal", "lognormal_hierarchical censored"]
 )
+@pytest.mark.thorough
 def test_all_outcomes_have_probability_one(name):
     fit = known(CASES[name])
     curves = trait_curves(fit, "speed", ITEMS)

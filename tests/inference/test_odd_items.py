@@ -32,6 +32,7 @@ def test_an_adaptive_test_raises_no_false_alarm():
 
 
 @pytest.mark.parametrize("name", ["coomans", "common_slope"])
+@pytest.mark.thorough
 def test_a_reversed_item_is_named_although_it_has_no_slope_of_its_own(name):
     case = CASES[name]
     frame = case.simulate(300)[0].to_frame()

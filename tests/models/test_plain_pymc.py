@@ -28,6 +28,7 @@ def test_pm_sample_agrees_with_ours(model, idata, fit):
         ).all()
 
 
+@pytest.mark.thorough
 def test_draws_of_other_data_are_refused(model, idata):
     data = parts_of(model).blueprint.data
     with pytest.raises(ValueError, match="other data"):
@@ -53,6 +54,7 @@ def test_the_log_likelihood_has_one_labelled_term_per_person(model, fit):
     np.testing.assert_allclose(terms[1, 1, :10], expected, atol=1e-6)
 
 
+@pytest.mark.thorough
 def test_predictive_samplers(model, fit):
     prior = pm.sample_prior_predictive(200, model=model, random_seed=1)
     assert set(np.unique(prior.prior_predictive["responses"])) == {0, 1, 2, 3}
