@@ -9,11 +9,11 @@ from bayes_srt.inference.accuracy import choose_lattice
 from bayes_srt.inference.diagnostics import Diagnostics
 from bayes_srt.inference.draws import Plan
 from bayes_srt.inference.likelihood import Likelihood
-from bayes_srt.inference.start import starting_point
+from bayes_srt.inference.start import find_mode, starting_point
 from bayes_srt.marginal.lattice import Floats, Lattice
 from bayes_srt.posterior.curvature import Blocks
 from bayes_srt.posterior.density import Density
-from bayes_srt.posterior.peak import ROUGH, Objective, climb, hold, survey
+from bayes_srt.posterior.peak import ROUGH, Objective, hold, survey
 
 _DRAWS = 1000
 _PROBES = 12
@@ -30,15 +30,15 @@ def first_plan(
     if likelihood.explicit:  # the mode is far from the mass, and the Hessian too large
         return Plan(starting_point(density), None, Lattice(), chains, _DRAWS, 500, 0.8)
     posterior, start = partial(density, lattice=ROUGH), starting_point(density)
-    blocks = Blocks(density.items())
+    blocks = Blocks(density.items()) if likelihood.large else None
 
     def approximate(objective: Objective) -> tuple[Floats, Floats, Floats, bool]:
         peak = survey(
             objective,
-            climb(objective, start, 1e-3, blocks, cores),
+            find_mode(density, objective, 1e-3, cores),
             1e-3,
             cores,
-            blocks if likelihood.large else None,
+            blocks,
         )
         root = peak.root(least_curvature=0.05)
         w = rng.standard_normal((_PROBES, len(root)))

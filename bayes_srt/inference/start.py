@@ -1,11 +1,14 @@
-"""Where a search or a chain starts."""
+"""Where a search or a chain starts, and the mode that it leads to."""
 
 import numpy as np
+from scipy.sparse import eye_array
 
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.priors import free_name
 from bayes_srt.models.responses import parts_of
+from bayes_srt.posterior.curvature import Blocks
 from bayes_srt.posterior.density import Density
+from bayes_srt.posterior.peak import Objective, ascend, climb
 
 
 def starting_point(density: Density) -> Floats:
@@ -25,3 +28,12 @@ def starting_point(density: Density) -> Floats:
             continue
         start = np.where(np.isnan(moved), start, moved)
     return start
+
+
+def find_mode(density: Density, posterior: Objective, tolerance: float, cores: int) -> Floats:
+    """Climb from the starting point."""
+    x = starting_point(density)
+    if parts_of(density.model).blueprint.family.groups and np.isfinite(posterior(x)[0]):
+        # Scaled steps can leap to a mode that reads a slow minority as a fast majority.
+        x = ascend(posterior, x, eye_array(len(x), format="csr"), 1e-2, steps=300)
+    return climb(posterior, x, tolerance, Blocks(density.items()), cores)

@@ -1,5 +1,7 @@
 """One data set for each claim. benchmarks/detection.py repeats them many times."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,9 @@ from scipy.stats import binom, mannwhitneyu
 
 import bayes_srt as bs
 from bayes_srt.detection.screening import flags_at
+from bayes_srt.inference.start import find_mode
+from bayes_srt.posterior.density import Density
+from bayes_srt.posterior.peak import ROUGH
 from tests.detection.cases import bank, responses
 from tests.support import assert_clean, compromised, credential
 
@@ -139,6 +144,13 @@ def test_the_credential_data():
     assert 0.015 < screen.prevalence < 0.04
     largest_slr = screen.persons().loc[[624, 679, 524]]
     assert largest_slr["flagged"].all()
+
+
+def test_persons_who_match_the_fixed_items_are_no_fast_majority():
+    data = responses(ITEMS, 500, np.outer(-0.6 * (np.arange(500) < 225), LISTED))
+    density = Density(bs.models.speed_shift(data, LISTED, fixed=ITEMS.iloc[:, :2]))
+    mode = find_mode(density, partial(density, lattice=ROUGH), 1e-3, 1)
+    assert density.constrain(mode)["prevalence"] < 0.01
 
 
 def test_only_a_fit_with_groups_can_be_screened(fit):
