@@ -113,8 +113,9 @@ def read_responses(
     described = read_attributes(owners, attributes, rules) if attributes else None
     rules.check_codes(["correct", "rt", *([] if described is None else described)])
     data = ResponseData(**clean_rows(rows, rules), covariates=described)
-    del rows, owners
-    pa.default_memory_pool().release_unused()  # or it would keep several times the data's size
+    if data.n_responses > 10**7:  # Arrow would keep a gigabyte or more, for a next file
+        del rows, owners
+        pa.default_memory_pool().release_unused()
     return data
 
 
