@@ -12,7 +12,7 @@ from bayes_srt.data.errors import name_labels
 from bayes_srt.inference.accuracy import MAX_REFINEMENTS, TOLERANCE, lattice_error
 from bayes_srt.inference.likelihood import Likelihood, check_size
 from bayes_srt.inference.maximum_fit import MaximumLikelihood, Optimum
-from bayes_srt.inference.start import find_mode
+from bayes_srt.inference.start import find_mode, starting_point
 from bayes_srt.marginal import Lattice
 from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.priors import free_name
@@ -100,7 +100,7 @@ def _refuse_hopeless_items(likelihood: Likelihood) -> None:
 
 def _search(likelihood: Likelihood, density: Density, with_errors: bool, cores: int) -> Optimum:
     # From the posterior mode, the search cannot stall where a log slope has run off.
-    start = find_mode(density, partial(density, lattice=ROUGH), 0.1, cores)
+    start = find_mode(density, partial(density, lattice=ROUGH), starting_point(density), 0.1, cores)
     free, lattice = density.in_likelihood, Lattice()
     blocks = Blocks(density.items()[free])
     # A slope that runs to infinity is held where the lattice still resolves it.

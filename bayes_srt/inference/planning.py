@@ -33,13 +33,8 @@ def first_plan(
     blocks = Blocks(density.items()) if likelihood.large else None
 
     def approximate(objective: Objective) -> tuple[Floats, Floats, Floats, bool]:
-        peak = survey(
-            objective,
-            find_mode(density, objective, 1e-3, cores),
-            1e-3,
-            cores,
-            blocks,
-        )
+        mode = find_mode(density, objective, start, 1e-3, cores)
+        peak = survey(objective, mode, 1e-3, cores, blocks)
         root = peak.root(least_curvature=0.05)
         w = rng.standard_normal((_PROBES, len(root)))
         probes = peak.x + w @ root

@@ -30,9 +30,10 @@ def starting_point(density: Density) -> Floats:
     return start
 
 
-def find_mode(density: Density, posterior: Objective, tolerance: float, cores: int) -> Floats:
-    """Climb from the starting point."""
-    x = starting_point(density)
+def find_mode(
+    density: Density, posterior: Objective, x: Floats, tolerance: float, cores: int
+) -> Floats:
+    """Climb from a starting point x."""
     if parts_of(density.model).blueprint.family.groups and np.isfinite(posterior(x)[0]):
         # Scaled steps can leap to a mode that reads a slow minority as a fast majority.
         x = ascend(posterior, x, eye_array(len(x), format="csr"), 1e-2, steps=300)

@@ -9,7 +9,7 @@ from scipy.stats import binom, mannwhitneyu
 
 import bayes_srt as bs
 from bayes_srt.detection.screening import flags_at
-from bayes_srt.inference.start import find_mode
+from bayes_srt.inference.start import find_mode, starting_point
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.peak import ROUGH
 from tests.detection.cases import bank, responses
@@ -149,7 +149,7 @@ def test_the_credential_data():
 def test_persons_who_match_the_fixed_items_are_no_fast_majority():
     data = responses(ITEMS, 500, np.outer(-0.6 * (np.arange(500) < 225), LISTED))
     density = Density(bs.models.speed_shift(data, LISTED, fixed=ITEMS.iloc[:, :2]))
-    mode = find_mode(density, partial(density, lattice=ROUGH), 1e-3, 1)
+    mode = find_mode(density, partial(density, lattice=ROUGH), starting_point(density), 1e-3, 1)
     assert density.constrain(mode)["prevalence"] < 0.01
 
 
