@@ -20,15 +20,15 @@ from .detection.statistics import person_fit as person_fit
 from .detection.statistics import speed_shift_test as speed_shift_test
 from .evidence.bridge import bridge_sample as bridge_sample
 from .evidence.result import Evidence as Evidence
-from .inference.diagnostics import ItemWarning as ItemWarning
-from .inference.fit import Fit as Fit
-from .inference.loading import load as load
-from .inference.maximum import maximize as maximize
-from .inference.maximum_fit import MaximumLikelihood as MaximumLikelihood
-from .inference.sampling import sample as sample
+from .fitting.maximum import maximize as maximize
+from .fitting.sampling import sample as sample
 from .models.simulation import simulate as simulate
 from .posterior.chains import ConvergenceWarning as ConvergenceWarning
 from .reporting.page import Report as Report
 from .reporting.report import report as report
+from .results.diagnostics import ItemWarning as ItemWarning
+from .results.fit import Fit as Fit
+from .results.loading import load as load
+from .results.maximum_likelihood import MaximumLikelihood as MaximumLikelihood
 
 __version__: str

@@ -15,7 +15,7 @@ import pyreadstat
 import pytest
 
 import bayes_srt as bs
-from bayes_srt.inference import planning, sampling
+from bayes_srt.fitting import planning, sampling
 from tests.support import dataset, each, simulated
 
 ROOT = Path(__file__).parents[1]

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from bayes_srt.arrays import Floats
 from bayes_srt.data import ResponseData
-from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.family import Family
 
 ENOUGH = 10  # persons, for a correlation or a quantile

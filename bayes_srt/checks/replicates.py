@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from pytensor.graph import clone_replace, graph_inputs
 from pytensor.tensor.random.type import RandomGeneratorType
 
+from bayes_srt.arrays import Floats
 from bayes_srt.graphs import Variables, interpret
-from bayes_srt.inference.likelihood import spread
-from bayes_srt.inference.results import Result
-from bayes_srt.marginal.lattice import Floats
+from bayes_srt.results.likelihood import spread
+from bayes_srt.results.result import Result
 
 
 class Replicate(NamedTuple):
@@ -29,8 +29,8 @@ class Replicator:
     """Makes the k-th of ``count`` replicates. As many threads as ``cores`` may call it."""
 
     def __init__(self, fit: Result, count: int, cores: int) -> None:
-        self._likelihood, parts = fit._likelihood, fit._likelihood.parts
-        item, observed = interpret([], [parts.values["item"], parts.observed])()
+        self.likelihood, graph = fit.likelihood, fit.likelihood.graph
+        item, observed = interpret([], [graph.values["item"], graph.observed])()
         self._filled = item >= 0
         self.observed = observed[self._filled]
         self._traits = fit._trait_draws()
@@ -43,24 +43,24 @@ class Replicator:
 
     def _graph(self) -> tuple[Variables, Variables, int]:
         """Go from the free variables, the traits and some generators to a `Replicate`."""
-        model, parts = self._likelihood.model, self._likelihood.parts
+        model, graph = self.likelihood.model, self.likelihood.graph
         given = [v.type() for v in model.free_RVs]
-        traits = pt.matrix(dtype="float64", shape=(None, len(self._likelihood.family.traits)))
+        traits = pt.matrix(dtype="float64", shape=(None, len(self.likelihood.family.traits)))
         known = dict(zip(model.free_RVs, given, strict=True))
-        blueprint, names = parts.blueprint, list(parts.values)
+        description, names = graph.description, list(graph.values)
 
         def values(at: dict[Any, Any]) -> dict[str, Any]:
-            return dict(zip(names, clone_replace(list(parts.values.values()), at), strict=True))
+            return dict(zip(names, clone_replace(list(graph.values.values()), at), strict=True))
 
         # Under priors of the user's, new persons come from those.
         dims = model.named_vars_to_dims
         shared = {v: own for v, own in known.items() if "person" not in dims.get(v.name, ())}
-        new = replace(blueprint, explicit=blueprint.own_traits)
+        new = replace(description, explicit=description.own_traits)
         responses = new.draw(values(shared if new.explicit else known), pt.random.rng())[2]
 
-        fitted, own = replace(blueprint, explicit=True), values(known) | {"traits": traits}
+        fitted, own = replace(description, explicit=True), values(known) | {"traits": traits}
         again = fitted.draw(own, pt.random.rng())[2]
-        outputs = [responses, *(-fitted.log_likelihood(own, y) for y in (parts.observed, again))]
+        outputs = [responses, *(-fitted.log_likelihood(own, y) for y in (graph.observed, again))]
 
         streams = [v for v in graph_inputs(outputs) if isinstance(v.type, RandomGeneratorType)]
         seeds = [stream.type() for stream in streams]
@@ -71,11 +71,11 @@ class Replicator:
         """Draw a replicate."""
         point = self._points[self._draw[k]]
         if self._traits is None:
-            integrand = self._likelihood(point)
+            integrand = self.likelihood(point)
             traits = integrand.draw(integrand.new_anchors(), rng)
         else:
             traits = self._traits[:, self._draw[k]].T
-        arguments = [np.asarray(point[v.name], v.dtype) for v in self._likelihood.model.free_RVs]
+        arguments = [np.asarray(point[v.name], v.dtype) for v in self.likelihood.model.free_RVs]
         function = self._idle.get()
         try:
             responses, *misfits = function(*arguments, traits, *rng.spawn(self._n_streams))

@@ -7,12 +7,12 @@ import pandas as pd
 import xarray as xr
 
 from bayes_srt.arguments import Seed
+from bayes_srt.arrays import Floats
 from bayes_srt.checks.statistics import Kind, Statistic
 from bayes_srt.checks.tally import LEVEL, Tally, Verdict
 from bayes_srt.data.errors import quote
 from bayes_srt.display import Described
-from bayes_srt.inference.results import Result
-from bayes_srt.marginal.lattice import Floats
+from bayes_srt.results.result import Result
 
 _REDUCED = {"number": "", "persons": ": largest gap in each draw, in SDs, averaged"}
 
@@ -113,7 +113,7 @@ class Checks(Described):
         replicates: int,
         seed: Seed,
     ) -> None:
-        self._title, self._mark, self._checked = fit._family.title, fit._fingerprint, checked
+        self._title, self._mark, self._checked = fit.family.title, fit._fingerprint, checked
         self.idata, self.replicates, self.skipped = idata, replicates, skipped
         shown = "<a generator>" if isinstance(seed, np.random.Generator) else seed
         self._call = f"bs.check(fit, replicates={replicates}, random_seed={shown})"

@@ -14,10 +14,10 @@ from bayes_srt.checks.replicates import Replicate, Replicator
 from bayes_srt.checks.result import Checks, conclude
 from bayes_srt.checks.statistics import Own, person_fit, statistics_for
 from bayes_srt.checks.tally import Tally
-from bayes_srt.inference.results import Result, check_fit
 from bayes_srt.models.families.categorical import Binned
 from bayes_srt.posterior.chains import warn
 from bayes_srt.posterior.parallel import count_cores, serial_blas, thread_map
+from bayes_srt.results.result import Result, check_fit
 
 _BATCH = 10, 50  # the least and most replicates that are held at once
 _FOR_ARVIZ, _ROOM = 100, 2 * 10**7  # replicates, and responses in them
@@ -62,7 +62,7 @@ def check(
     seed = fit._fingerprint if random_seed is None else random_seed
     rng = np.random.default_rng(seed)
     held = int(np.clip(_ROOM // 10 // fit.data.n_responses, *_BATCH))
-    design, replicator = Design(fit._family, fit.data), Replicator(fit, count, min(cores, held))
+    design, replicator = Design(fit.family, fit.data), Replicator(fit, count, min(cores, held))
     data, persons = Sample(design, replicator.observed), person_fit(design)
     listed = statistics_for(data, own)
     if len({s.name for s in [*listed, persons]}) <= len(listed):
@@ -98,7 +98,7 @@ def check(
         hint = " A binned model sees each time as the middle of its bin."
         warn(
             f"Your statistics {idle} are the same in the data and in every replicate, so they "
-            "check nothing, and are left out." + hint * isinstance(fit._family, Binned),
+            "check nothing, and are left out." + hint * isinstance(fit.family, Binned),
             UserWarning,
         )
     return Checks(fit, checked, skipped, _for_arviz(data, np.array(kept)), count, seed)

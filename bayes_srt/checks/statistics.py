@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from bayes_srt.arrays import Floats
 from bayes_srt.checks.design import ENOUGH, Design, Sample, products
 from bayes_srt.data import ResponseData
-from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.families.categorical import Binned, Categorical
 
 type Own = Mapping[str, Callable[[ResponseData], Any]]

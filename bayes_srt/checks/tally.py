@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayes_srt.marginal.lattice import Floats
+from bayes_srt.arrays import Floats
 
 LEVEL = 0.05
 _KEPT, _LEAST_KEPT, _ROOM = 500, 100, 10**7  # replicates, and values of them

@@ -14,10 +14,10 @@ import bayes_srt as bs
 from bayes_srt.arguments import check_rate
 from bayes_srt.cli.folder import choose_folder, results_in
 from bayes_srt.cli.inputs import build_models, read_data, suspect_items
-from bayes_srt.inference.likelihood import Likelihood, check_size
 from bayes_srt.reporting.comparison import rank
 from bayes_srt.reporting.export import write_csv
 from bayes_srt.reporting.report import compose
+from bayes_srt.results.likelihood import Likelihood, check_size
 
 
 class Run:

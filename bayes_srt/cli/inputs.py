@@ -13,7 +13,7 @@ from bayes_srt.cli.parser import BINNED, READING, VARIANTS
 from bayes_srt.data import ResponseData, read_responses
 from bayes_srt.data.labels import spelling
 from bayes_srt.data.rows import MAX_ITEMS
-from bayes_srt.evidence.explained import explained_by, refuse_unlike
+from bayes_srt.evidence.observations import observations_of, refuse_unlike
 
 
 def labels(words: list[str], known: Collection[str] = ()) -> Iterator[str]:
@@ -82,7 +82,7 @@ def build_models(arguments: Namespace, data: ResponseData) -> dict[str, pm.Model
         built[name] = factory(data, covariates=data.covariates, **options)
     if arguments.bins and not binned:
         raise ValueError("--bins is for the binned models, which need --deadline. Leave it out.")
-    refuse_unlike({name: explained_by(model, False) for name, model in built.items()})
+    refuse_unlike({name: observations_of(model, False) for name, model in built.items()})
     return built
 
 

@@ -10,14 +10,14 @@ from arviz_stats.base import array_stats
 
 from bayes_srt.data import DataError
 from bayes_srt.data.labels import spelling
-from bayes_srt.inference.diagnostics import ItemWarning
-from bayes_srt.inference.fit import Fit
-from bayes_srt.inference.likelihood import Likelihood
-from bayes_srt.inference.maximum import maximize
+from bayes_srt.fitting.maximum import maximize
 from bayes_srt.marginal import Lattice
 from bayes_srt.models.rebuild import marginal_form
 from bayes_srt.posterior.chains import ConvergenceWarning
 from bayes_srt.posterior.parallel import count_cores, serial_blas, thread_map
+from bayes_srt.results.diagnostics import ItemWarning
+from bayes_srt.results.fit import Fit
+from bayes_srt.results.likelihood import Likelihood
 
 _HIGH_K = 0.7
 

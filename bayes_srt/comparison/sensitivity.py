@@ -12,12 +12,12 @@ from bayes_srt.comparison.factor import factor_of, name_pair
 from bayes_srt.evidence.bridge import estimate_evidence
 from bayes_srt.evidence.options import Options
 from bayes_srt.evidence.result import Evidence
-from bayes_srt.inference.fit import Fit
-from bayes_srt.inference.likelihood import Likelihood
-from bayes_srt.inference.sampling import draw_parameters
+from bayes_srt.fitting.sampling import draw_parameters
 from bayes_srt.models.rebuild import as_built, rebuild
 from bayes_srt.posterior.chains import warn
 from bayes_srt.posterior.parallel import count_cores
+from bayes_srt.results.fit import Fit
+from bayes_srt.results.likelihood import Likelihood
 
 _WIDTHS = (0.1, 10)
 
@@ -102,7 +102,7 @@ def _row(pair: dict[str, Evidence]) -> dict[str, Any]:
 def _refit(
     fit: Fit, width: float, rng: np.random.Generator, cores: int, progressbar: bool
 ) -> Evidence:
-    explicit = fit._likelihood.parts.blueprint.own_traits
+    explicit = fit.likelihood.graph.description.own_traits
     model = rebuild(fit.model, prior_width=width, explicit=explicit)
     idata, diagnostics = draw_parameters(Likelihood(model), {}, 4, rng, cores, progressbar)
     return estimate_evidence(model, idata, Options(cores=cores), diagnostics.problems)

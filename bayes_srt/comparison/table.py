@@ -10,8 +10,8 @@ from scipy.special import softmax
 
 from bayes_srt.comparison.criteria import Criteria, criteria_of
 from bayes_srt.comparison.entries import Entry, evidence_of
-from bayes_srt.inference.fit import Fit
 from bayes_srt.posterior.chains import warn
+from bayes_srt.results.fit import Fit
 
 _COLUMNS = [
     *("log_evidence", "se", "log_bf", "probability", "reliable"),

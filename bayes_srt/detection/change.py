@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
+from bayes_srt.arrays import Floats
 from bayes_srt.data import ResponseData
 from bayes_srt.data.order import in_order
 from bayes_srt.data.responses import check_data
@@ -18,7 +19,6 @@ from bayes_srt.detection.items import Items, known_items
 from bayes_srt.detection.shift import Prior
 from bayes_srt.detection.speeds import Speeds, Sums, standardised, without_any
 from bayes_srt.display import Described
-from bayes_srt.marginal.lattice import Floats
 from bayes_srt.posterior.parallel import count_cores, thread_map
 
 _SIGNS = {"either": 0, "faster": 1, "slower": -1}

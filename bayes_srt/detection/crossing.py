@@ -12,7 +12,7 @@ import numpy as np
 from scipy.interpolate import BarycentricInterpolator
 from scipy.special import log_ndtr, ndtr, roots_legendre
 
-from bayes_srt.marginal.lattice import Floats
+from bayes_srt.arrays import Floats
 
 _WINDOW = 9.0  # a chain further than this under b has not been above it
 _FLOOR = -5.0  # nor has one down here, to speak of

@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from bayes_srt.arrays import Floats
 from bayes_srt.data import DataError, ResponseData
 from bayes_srt.data.errors import name_labels
 from bayes_srt.data.labels import rows_for
-from bayes_srt.inference.diagnostics import ItemWarning
-from bayes_srt.inference.maximum import maximize
-from bayes_srt.inference.results import Result
-from bayes_srt.marginal.lattice import Floats
+from bayes_srt.fitting.maximum import maximize
 from bayes_srt.models import lognormal, two_pl
 from bayes_srt.posterior.chains import warn
+from bayes_srt.results.diagnostics import ItemWarning
+from bayes_srt.results.result import Result
 
 type Items = pd.DataFrame | Result | None
 

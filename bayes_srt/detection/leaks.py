@@ -12,10 +12,10 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit, logit
 from scipy.stats import norm
 
+from bayes_srt.arrays import Floats
 from bayes_srt.detection.contrast import Contrast
 from bayes_srt.detection.shift import Prior
 from bayes_srt.detection.speeds import Sums
-from bayes_srt.marginal.lattice import Floats
 
 
 def leak_evidence(

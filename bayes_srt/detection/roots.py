@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize.elementwise import find_root
 
-from bayes_srt.marginal.lattice import Floats
+from bayes_srt.arrays import Floats
 
 
 def maxima(slope: Callable[[Floats], Floats], count: int, bound: float) -> Floats:

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import chdtrc, expit, log_expit, logsumexp, ndtr
 
+from bayes_srt.arrays import Floats
 from bayes_srt.detection.items import Known
 from bayes_srt.detection.roots import maxima
-from bayes_srt.marginal.lattice import Floats
 
 _BOUND = 4.0  # of an ability estimate, which is otherwise infinite for a perfect score
 _STEP = 0.05

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayes_srt.arguments import Seed, check_rate
+from bayes_srt.arrays import Floats
 from bayes_srt.data import ResponseData
 from bayes_srt.detection.contrast import Contrast
 from bayes_srt.detection.items import known_items
@@ -16,11 +17,10 @@ from bayes_srt.detection.outliers import drawn_in
 from bayes_srt.detection.shift import Prior
 from bayes_srt.detection.speeds import Speeds
 from bayes_srt.display import Described
-from bayes_srt.inference.fit import Fit
-from bayes_srt.inference.sampling import sample
-from bayes_srt.marginal.lattice import Floats
+from bayes_srt.fitting.sampling import sample
 from bayes_srt.models import speed_shift
 from bayes_srt.models.priors import Priors
+from bayes_srt.results.fit import Fit
 
 # Honest shifts in real data have an SD under 0.1.
 _WIDE = 0.2
@@ -63,7 +63,7 @@ class Screen(Described):
     """
 
     def __init__(self, fit: Fit, fdr: float = 0.05) -> None:
-        if not (isinstance(fit, Fit) and fit._family.groups and fit._family.suspect is not None):
+        if not (isinstance(fit, Fit) and fit.family.groups and fit.family.suspect is not None):
             raise TypeError(
                 "A Screen needs a Fit of models.speed_shift with its two groups. "
                 "bayes_srt.screen(data, suspect) makes both."
@@ -72,7 +72,7 @@ class Screen(Described):
         self.prevalence = float(self._values["prevalence"])
         self.mean_shift = float(self._values["mean_shift"])
         self._known = known_items(fit.data, fit)
-        self._contrast = Contrast(Speeds(self._known), fit._family.suspect)
+        self._contrast = Contrast(Speeds(self._known), fit.family.suspect)
         self._tamed = drawn_in(self._contrast)
         self._probability = np.where(self._contrast.judged, fit._affected(self._tamed), np.nan)
         self._flagged = flags_at(self._probability, self.fdr)
@@ -92,7 +92,7 @@ class Screen(Described):
             ``correct_suspect``; and the ``reason`` for any missing verdict.
         """
         verdicts = {"probability": self._probability, "flagged": self._flagged}
-        for trait in self.fit._family.traits[::-2]:
+        for trait in self.fit.family.traits[::-2]:
             verdicts[trait], verdicts[f"{trait}_sd"] = self.fit._moments(trait)
         data, listed = self.fit.data, self._contrast.listed
         moved = data.person_index[self._tamed.times != data.times]
@@ -113,14 +113,14 @@ class Screen(Described):
             ``affected_shift``, by how much the affected were faster on it, with its ``_se``;
             and then the item parameters. ``fit.items()`` has their intervals.
         """
-        parameters = {p.name: self._values[p.name] for p in self.fit._family.item_parameters}
+        parameters = {p.name: self._values[p.name] for p in self.fit.family.item_parameters}
         columns = {"suspect": self._contrast.suspect_items, **self._leaks, **parameters}
         data = self.fit.data
         return pd.DataFrame(columns | {"n_responses": data.responses_per_item}, data.items)
 
     @cached_property
     def _leaks(self) -> dict[str, Floats]:
-        values, covariates = self._values, self.fit._likelihood.parts.blueprint.covariates
+        values, covariates = self._values, self.fit.likelihood.graph.description.covariates
         usual: dict[str, Any] = {}
         for trait in "speed", "shift":
             own: Any = 0.0
@@ -137,7 +137,7 @@ class Screen(Described):
         return [*self._findings(), *self.fit._status(), *self.fit._item_notes()]
 
     def _findings(self) -> list[str]:
-        data, family, judged = self.fit.data, self.fit._family, self._contrast.judged
+        data, family, judged = self.fit.data, self.fit.family, self._contrast.judged
         n_suspect = self._contrast.suspect_items.sum()
         low, high = self.fit._quantiles("prevalence", [0.025, 0.975])
         lines = [

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_ndtr
 
+from bayes_srt.arrays import Floats
 from bayes_srt.detection.speeds import Sums
-from bayes_srt.marginal.lattice import Floats
 
 
 class Shift(NamedTuple):

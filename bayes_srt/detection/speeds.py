@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtri, erfcx
 
+from bayes_srt.arrays import Floats
 from bayes_srt.data.times import positive_times, refuse_other_unit
 from bayes_srt.detection.items import Known
 from bayes_srt.detection.roots import maxima
-from bayes_srt.inference.diagnostics import ItemWarning
-from bayes_srt.marginal.lattice import Floats
 from bayes_srt.posterior.chains import warn
+from bayes_srt.results.diagnostics import ItemWarning
 
 COHORT = 30  # persons, by whose median the items can be judged
 _FARTHEST = 20.0  # a speed, in log time

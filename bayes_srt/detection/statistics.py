@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import chdtrc, ndtr, ndtri
 
 from bayes_srt.arguments import check_rate
+from bayes_srt.arrays import Floats
 from bayes_srt.data import ResponseData
 from bayes_srt.data.responses import check_data
 from bayes_srt.data.suspect import suspect_mask
@@ -16,9 +17,8 @@ from bayes_srt.detection.items import Items, known_items
 from bayes_srt.detection.scores import gain_log_bf, score_statistics
 from bayes_srt.detection.shift import Prior
 from bayes_srt.detection.speeds import COHORT, Speeds, standardised
-from bayes_srt.inference.diagnostics import ItemWarning
-from bayes_srt.marginal.lattice import Floats
 from bayes_srt.posterior.chains import warn
+from bayes_srt.results.diagnostics import ItemWarning
 
 
 def speed_shift_test(

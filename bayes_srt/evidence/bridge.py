@@ -12,18 +12,18 @@ from pytensor.tensor import TensorVariable
 
 from bayes_srt.arguments import Seed
 from bayes_srt.evidence.estimator import Estimate
-from bayes_srt.evidence.explained import explained_by
 from bayes_srt.evidence.mass import Mass, prior_mass
+from bayes_srt.evidence.methods import Method, run_bridge
 from bayes_srt.evidence.mirror import unvisited_modes
+from bayes_srt.evidence.observations import observations_of
 from bayes_srt.evidence.options import Options
 from bayes_srt.evidence.refusals import Roles, prior_potentials, refuse_model
 from bayes_srt.evidence.result import MAX_MISFIT, Evidence, judge
 from bayes_srt.evidence.target import Target
-from bayes_srt.evidence.trials import Method, run_bridge
 from bayes_srt.evidence.validity import valid_mass
 from bayes_srt.graphs import interpret
+from bayes_srt.models.description import description_of, has_responses
 from bayes_srt.models.rebuild import as_built, marginal_form
-from bayes_srt.models.responses import has_responses, parts_of
 from bayes_srt.posterior.chains import check_chains, warn
 from bayes_srt.posterior.parallel import count_cores, serial_blas
 from bayes_srt.posterior.provenance import REMEDY, matches_record, posterior_of, refuse_extras
@@ -115,7 +115,7 @@ def estimate_evidence(
         estimate, method, problems = Estimate(float(logp), 0.0, True, np.inf, 0.0), "exact", []
         mass = Mass(options.log_prior_mass or float(sum(terms)))
 
-    explained = explained_by(model, data_in_potentials=len(of_prior) < len(model.potentials))
+    explained = observations_of(model, data_in_potentials=len(of_prior) < len(model.potentials))
     notes = [f"Its prior was normalised from a log mass of {mass.log:.3f}."] if mass.log else []
     if explained.values is None and explained.outcome is None:
         notes.append("A Potential may hold its data, so those are not checked in comparisons.")
@@ -127,8 +127,8 @@ def estimate_evidence(
         method=method,
         overlap=estimate.overlap,
         log_prior_mass=mass.log,
-        _explained=explained,
-        _title=parts_of(model).blueprint.family.title if has_responses(model) else model.name,
+        _observations=explained,
+        _title=description_of(model).family.title if has_responses(model) else model.name,
     )
 
 
@@ -148,7 +148,7 @@ def _bridge(
         mass = Mass(options.log_prior_mass)
     else:
         valid = Mass()  # as the default priors are throughout
-        if not has_responses(model) or parts_of(model).blueprint.priors or not as_built(model):
+        if not has_responses(model) or description_of(model).priors or not as_built(model):
             valid = valid_mass(bridged, of_prior, target.split(target.x[0, 0]), rng)
         uncut = prior_mass(bridged, of_prior, rng)
         mass = Mass(valid.log + uncut.log, hypot(valid.se, uncut.se))
@@ -177,7 +177,7 @@ def _target(model: pm.Model, bridged: pm.Model, idata: Any, cores: int | None) -
     target = Target(bridged, posterior, count_cores(1 if cores is None and not ours else cores))
     on_record = matches_record(target.logp, idata) if bridged is model else None
     if not on_record:
-        refuse_extras(model, posterior, parts_of(model).blueprint.family.traits if ours else ())
+        refuse_extras(model, posterior, description_of(model).family.traits if ours else ())
     if on_record is False:
         raise ValueError(
             "The sampler recorded another log density for these draws than the model has, "

@@ -13,7 +13,7 @@ from arviz_stats.base import array_stats
 from scipy.optimize import brentq
 from scipy.special import log_expit, logsumexp, softmax
 
-from bayes_srt.marginal.lattice import Floats
+from bayes_srt.arrays import Floats
 
 
 class Estimate(NamedTuple):

@@ -6,10 +6,10 @@ from itertools import combinations
 import numpy as np
 import pymc as pm
 
+from bayes_srt.arrays import Floats
 from bayes_srt.evidence.target import Target
 from bayes_srt.graphs import PLAIN_NUMPY
-from bayes_srt.marginal.lattice import Floats
-from bayes_srt.models.responses import has_responses, parts_of
+from bayes_srt.models.description import graph_of, has_responses
 
 _SIMULATED = 1000
 _NEGLIGIBLE = 0.05
@@ -59,11 +59,15 @@ def _images(draws: dict[str, Floats]) -> Iterator[tuple[str, dict[str, Floats]]]
 
 
 def _reversed_traits(model: pm.Model, rng: np.random.Generator) -> Iterator[str]:
-    parts = parts_of(model)
-    blueprint = parts.blueprint
-    for slope in blueprint.family.item_parameters:
-        if slope.scales and slope.name in blueprint.priors and slope.name not in blueprint.known:
-            values = parts.values[slope.name]
+    graph = graph_of(model)
+    description = graph.description
+    for slope in description.family.item_parameters:
+        if (
+            slope.scales
+            and slope.name in description.priors
+            and slope.name not in description.known
+        ):
+            values = graph.values[slope.name]
             try:
                 drawn = pm.draw(values, _SIMULATED, random_seed=rng, mode=PLAIN_NUMPY)
             except NotImplementedError:  # a prior that has a density only

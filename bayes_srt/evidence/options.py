@@ -7,8 +7,8 @@ from typing import get_args
 import numpy as np
 
 from bayes_srt.arguments import Seed, check_count
+from bayes_srt.evidence.methods import Method
 from bayes_srt.evidence.refusals import Roles
-from bayes_srt.evidence.trials import Method
 
 
 @dataclass(frozen=True)

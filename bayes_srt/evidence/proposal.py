@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayes_srt.marginal.lattice import Floats
+from bayes_srt.arrays import Floats
 from bayes_srt.posterior.peak import Objective, survey
 
 FOLDS = 5

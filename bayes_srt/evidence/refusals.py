@@ -12,7 +12,7 @@ from pytensor.graph import ancestors
 from pytensor.graph.op import HasInnerGraph
 from pytensor.tensor import TensorVariable
 
-from bayes_srt.models.responses import ResponsesRV
+from bayes_srt.models.description import ResponsesRV
 
 type Role = Literal["prior", "likelihood"]
 type Roles = Role | Mapping[str, Role] | None

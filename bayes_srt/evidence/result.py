@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bayes_srt.evidence.estimator import Estimate
-from bayes_srt.evidence.explained import Explained
+from bayes_srt.evidence.observations import Observations
 
 MAX_SE = 0.3
 MIN_OVERLAP = 10
@@ -60,7 +60,7 @@ class Evidence(Judged):
     method: str
     overlap: float
     log_prior_mass: float
-    _explained: Explained
+    _observations: Observations
     _title: str
 
     def __repr__(self) -> str:

@@ -7,8 +7,9 @@ from pymc.backends.arviz import find_observations
 from pytensor.gradient import NullTypeGradError
 from scipy.special import logsumexp
 
+from bayes_srt.arrays import Floats
 from bayes_srt.graphs import interpret
-from bayes_srt.marginal.lattice import Floats, Lattice
+from bayes_srt.marginal.lattice import Lattice
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.parallel import thread_map
 from bayes_srt.posterior.provenance import REMEDY

@@ -18,10 +18,10 @@ from pytensor.tensor import TensorVariable
 from pytensor.tensor.basic import MakeVector, ScalarFromTensor
 from pytensor.tensor.math import All
 
+from bayes_srt.arrays import Floats
 from bayes_srt.evidence.mass import Mass
 from bayes_srt.evidence.refusals import GIVE_MASS
 from bayes_srt.graphs import PLAIN_NUMPY, as_plain, interpret, without_dims
-from bayes_srt.marginal.lattice import Floats
 
 _PROBES = 1000
 _NEGLIGIBLE = 0.01

@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 
 # Numba's disk cache notices edits to a kernel's own file only.
 _SOURCE_HASH = sha256(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 ).hexdigest()[:12]
 
 

@@ -4,10 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-
-type Floats = NDArray[np.float64]
-type Indices = NDArray[np.int32]
 
 
 class Lattice(NamedTuple):

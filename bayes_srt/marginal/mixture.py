@@ -9,8 +9,9 @@ import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 from scipy.special import softmax
 
-from bayes_srt.marginal.integrand import Integrand
-from bayes_srt.marginal.lattice import Floats, Lattice
+from bayes_srt.arrays import Floats
+from bayes_srt.marginal.lattice import Lattice
+from bayes_srt.marginal.log_concave.integrand import Integrand
 
 
 class Mixture(NamedTuple):

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from bayes_srt.arrays import Floats
 from bayes_srt.data import DataError, ResponseData
 from bayes_srt.data.errors import name_labels, quote
 from bayes_srt.data.labels import labelled, locate, refuse_repeats, spelling
-from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.family import Family
 from bayes_srt.models.parameters import Parameter
 

@@ -18,6 +18,7 @@ from bayes_srt.data import ResponseData
 from bayes_srt.data.covariates import learn_coding
 from bayes_srt.graphs import in_double
 from bayes_srt.models.anchors import read_anchors
+from bayes_srt.models.description import Description, responses_variable
 from bayes_srt.models.family import Family, Values
 from bayes_srt.models.layout import lay_out
 from bayes_srt.models.meaning import check_meaning
@@ -25,7 +26,6 @@ from bayes_srt.models.parameters import Parameter
 from bayes_srt.models.population import Population, population_of
 from bayes_srt.models.printing import show_numbers
 from bayes_srt.models.priors import Priors, add_parameter, check_names
-from bayes_srt.models.responses import Blueprint, responses_variable
 
 _UNCHECKED = ContextVar("unchecked", default=False)
 
@@ -62,22 +62,22 @@ def build_model(
     anchors = read_anchors(family, fixed, data)
     family.check(data, anchors.known)
     population = population_of(family, coding, anchors.located, anchors.scaled)
-    blueprint = Blueprint(family, population, data, explicit, columns, anchors.known, priors)
-    check_names(priors, blueprint.parameters, family.traits)
-    if blueprint.own_traits and not explicit:
+    description = Description(family, population, data, explicit, columns, anchors.known, priors)
+    check_names(priors, description.parameters, family.traits)
+    if description.own_traits and not explicit:
         raise ValueError("A prior for the persons needs persons='explicit'.")
-    model = assemble(replace(blueprint, priors=dict(priors), unchecked=unchecked))
+    model = assemble(replace(description, priors=dict(priors), unchecked=unchecked))
     if not unchecked:
         check_meaning(model)
     return model
 
 
 @in_double
-def assemble(blueprint: Blueprint) -> pm.Model:
-    """Make the PyMC model that a blueprint describes."""
-    family, data, coding = blueprint.family, blueprint.data, blueprint.population.coding
-    explicit, priors, width = blueprint.explicit, blueprint.priors, blueprint.prior_width
-    layout, observed = lay_out(family, data, blueprint.covariates)
+def assemble(description: Description) -> pm.Model:
+    """Make the PyMC model that a description describes."""
+    family, data, coding = description.family, description.data, description.population.coding
+    explicit, priors, width = description.explicit, description.priors, description.prior_width
+    layout, observed = lay_out(family, data, description.covariates)
     coords: dict[str, Any] = {"person": data.persons, "item": data.items, **family.coords}
     coords["slot"] = np.arange(layout.item.shape[1])
     coords |= {"measure": family.measures} if family.measures else {}
@@ -86,8 +86,8 @@ def assemble(blueprint: Blueprint) -> pm.Model:
         values: dict[str, TensorVariable] = {}
         if family.suspect is not None:
             values["suspect"] = pm.Data("suspect", family.suspect, dims="item")
-        for p in blueprint.parameters:
-            known, needed = blueprint.known.get(p.name), [values[name] for name in p.needs]
+        for p in description.parameters:
+            known, needed = description.known.get(p.name), [values[name] for name in p.needs]
             values[p.name] = add_parameter(p, priors, width, known, needed)
         for name, value in family.derived(values).items():
             pm.Deterministic(name, value, dims="item")
@@ -99,9 +99,9 @@ def assemble(blueprint: Blueprint) -> pm.Model:
             dims = ("person", "covariate")
             values["covariates"] = pm.Data("covariates", layout.covariates, dims=dims)
         if explicit:
-            values["traits"] = _add_persons(blueprint.population, values, priors)
+            values["traits"] = _add_persons(description.population, values, priors)
         model.register_rv(
-            responses_variable(blueprint, values),
+            responses_variable(description, values),
             "responses",
             observed=pytensor.shared(observed, name="observed"),
             dims=("person", "slot", "measure")[: observed.ndim],

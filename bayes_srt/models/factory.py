@@ -76,7 +76,7 @@ def factory[**P](function: Callable[P, pm.Model]) -> Callable[P, pm.Model]:
         options = {name: _kept(v) for name, v in (given.pop("options", {}) | given).items()}
         model = cast(Any, function)(data, **options)
         op = model["responses"].owner.op
-        op.blueprint = replace(op.blueprint, options=options)
+        op.description = replace(op.description, options=options)
         return model
 
     described = [f"{name} : {_ARGUMENTS[name]}" for name in arguments if name in _ARGUMENTS]

@@ -10,12 +10,12 @@ import pytensor.tensor as pt
 from numpy.typing import NDArray
 from pytensor.tensor import TensorVariable
 
+from bayes_srt.arrays import Floats
 from bayes_srt.data import DataError, ResponseData
 from bayes_srt.data.errors import name_labels
 from bayes_srt.data.labels import spelling
-from bayes_srt.data.oddities import Estimate, odd_scores
+from bayes_srt.data.odd_items import Estimate, odd_scores
 from bayes_srt.marginal import Form
-from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.parameters import Parameter
 
 # The parameters by name, and the arrays of a `Layout`.
@@ -169,7 +169,7 @@ class Family(ABC):
                 "and the item parameters hold for that one only. Read both alike, in one unit."
             )
 
-    def oddities(self, data: ResponseData, estimate: Estimate) -> dict[int, str]:
+    def odd_items(self, data: ResponseData, estimate: Estimate) -> dict[int, str]:
         """Say by position which items measure nothing, or the reverse of the others."""
         return odd_scores(data, estimate)
 

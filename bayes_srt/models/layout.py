@@ -7,8 +7,8 @@ import pytensor
 from numpy.typing import NDArray
 from pytensor.tensor import TensorVariable
 
+from bayes_srt.arrays import Floats
 from bayes_srt.data import ResponseData
-from bayes_srt.marginal.lattice import Floats
 from bayes_srt.models.family import Family
 
 

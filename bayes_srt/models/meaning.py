@@ -9,8 +9,8 @@ import pytensor.tensor as pt
 from pytensor.graph import Constant, ancestors, clone_replace
 
 from bayes_srt.graphs import PLAIN_NUMPY, interpret
+from bayes_srt.models.description import graph_of
 from bayes_srt.models.family import Values
-from bayes_srt.models.responses import parts_of
 
 _DRAWS = 30_000  # of a trait, at each of a few draws of the other parameters
 _TOLERANCE = 0.05  # of its SD, and in a correlation
@@ -19,11 +19,11 @@ _MODEL = "pm.modelcontext(None)"
 
 def check_meaning(model: pm.Model) -> None:
     """Raise an error unless every parameter of a new model is what its name says."""
-    parts = parts_of(model)
-    blueprint, values = parts.blueprint, parts.values
-    family = blueprint.family
+    graph = graph_of(model)
+    description, values = graph.description, graph.values
+    family = description.family
     for slope in (p for p in family.item_parameters if p.scales):
-        known = blueprint.known.get(slope.name, blueprint.priors.get(slope.name))
+        known = description.known.get(slope.name, description.priors.get(slope.name))
         names = [f"{slope.scales}_effect", "rho"]
         idle = [name for name in names if not _is_fixed_at(values, name, 0)]
         if idle and isinstance(known, float | int | np.ndarray) and not np.any(known):
@@ -34,8 +34,8 @@ def check_meaning(model: pm.Model) -> None:
     if "prevalence" in values and any(_is_fixed_at(values, "prevalence", end) for end in (0, 1)):
         raise ValueError("With a `prevalence` of 0 or 1 there is one group. Pass groups=False.")
 
-    traits = [model[name] for name in family.traits if blueprint.own_traits]
-    for trait in (trait for trait in traits if trait.name in blueprint.priors):
+    traits = [model[name] for name in family.traits if description.own_traits]
+    for trait in (trait for trait in traits if trait.name in description.priors):
         if family.groups:
             raise ValueError(
                 f"The probability of being affected holds for normal traits, so {trait.name!r} can "
@@ -43,7 +43,7 @@ def check_meaning(model: pm.Model) -> None:
             )
         _check_use(trait, [other for other in traits if other is not trait], values)
         # The default speed is a regression on ability, whose slope is ρ at the usual SD alone.
-        regressor = trait.name == "ability" and "speed" not in blueprint.priors
+        regressor = trait.name == "ability" and "speed" not in description.priors
         regressor &= not _is_fixed_at(values, "rho", 0)
         if regressor or {f"{trait.name}_sd", f"{trait.name}_mean"} & {*values}:
             _check_moments(model, trait, values, regressor)

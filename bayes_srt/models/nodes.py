@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bayes_srt.marginal.lattice import Floats
+from bayes_srt.arrays import Floats
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(32)
 

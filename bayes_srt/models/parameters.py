@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 
-from bayes_srt.marginal.normalisers import STEEPEST
+from bayes_srt.marginal.log_concave.normalisers import STEEPEST
 
 
 @dataclass(frozen=True)

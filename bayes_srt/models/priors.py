@@ -16,7 +16,7 @@ from pymc.pytensorf import rvs_in_graph
 from pytensor.tensor import TensorVariable
 from pytensor.tensor.random.op import RandomVariable
 
-from bayes_srt.marginal.lattice import Floats
+from bayes_srt.arrays import Floats
 from bayes_srt.models.parameters import Parameter
 
 type Priors = Mapping[str, Any]

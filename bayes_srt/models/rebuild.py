@@ -6,7 +6,7 @@ from typing import Any
 import pymc as pm
 
 from bayes_srt.models.build import assemble
-from bayes_srt.models.responses import has_responses, parts_of
+from bayes_srt.models.description import description_of, has_responses
 from bayes_srt.posterior.provenance import data_of, other_data
 
 
@@ -22,15 +22,15 @@ def as_built(model: pm.Model) -> bool:
 
 
 def rebuild(model: pm.Model, **changes: Any) -> pm.Model:
-    """Build a model anew, with changes to its `Blueprint`, and without the user's additions."""
-    return assemble(replace(parts_of(model).blueprint, **changes))
+    """Build a model anew, with changes to its `Description`, and without the user's additions."""
+    return assemble(replace(description_of(model), **changes))
 
 
 def marginal_form(model: pm.Model) -> pm.Model | None:
     """Return a factory's model with its persons integrated out, if they can be."""
     if not has_responses(model):
         return None
-    blueprint = parts_of(model).blueprint
-    if not blueprint.explicit:
+    description = description_of(model)
+    if not description.explicit:
         return model
-    return None if blueprint.own_traits or not as_built(model) else rebuild(model, explicit=False)
+    return None if description.own_traits or not as_built(model) else rebuild(model, explicit=False)

@@ -16,10 +16,10 @@ from bayes_srt.data.labels import labelled
 from bayes_srt.data.rules import Deadline, deadline_by_item
 from bayes_srt.data.suspect import suspect_mask
 from bayes_srt.graphs import interpret
+from bayes_srt.models.description import Description, graph_of
 from bayes_srt.models.family import Family
 from bayes_srt.models.layout import Layout
 from bayes_srt.models.population import population_of
-from bayes_srt.models.responses import Blueprint, parts_of
 from bayes_srt.models.truth import read_truth
 
 
@@ -86,8 +86,8 @@ def simulate(
     coding = None if covariates is None else learn_coding(covariates, persons)
     given = {end: [t for t in family.traits if t + end in parameters] for end in ("_mean", "_sd")}
     population = population_of(family, coding, given["_mean"], given["_sd"])
-    blueprint = Blueprint(family, population, probe, explicit=traits is not None)
-    items, truth = read_truth(blueprint, parameters, n_items)
+    description = Description(family, population, probe, explicit=traits is not None)
+    items, truth = read_truth(description, parameters, n_items)
 
     rng, limit = np.random.default_rng(random_seed), deadline_by_item(deadline, items)
     item = _design(len(persons), len(items), items_per_person, rng)
@@ -98,7 +98,7 @@ def simulate(
     if traits is not None:
         traits = _given(traits, family, len(persons))
         persons, values["traits"] = traits.index, pt.constant(traits.to_numpy())
-    _, latent, responses = blueprint.draw(
+    _, latent, responses = description.draw(
         values, pt.random.shared_rng(seed=int(rng.integers(2**63)))
     )
     drawn, *true = interpret([], [responses, *latent.values()])()
@@ -148,7 +148,7 @@ def _family_of(
     probe = ResponseData.from_arrays([[1, 1]], [[0.5, 0.5]], deadline=1 if has_deadline else None)
     options = {name: [0] if name == "suspect" else value for name, value in options.items()}
     try:
-        return parts_of(factory(probe, **options)).blueprint.family, probe
+        return graph_of(factory(probe, **options)).description.family, probe
     except DataError:
         if has_deadline:
             raise

@@ -7,22 +7,22 @@ import numpy as np
 import pandas as pd
 
 from bayes_srt.arguments import check_count
-from bayes_srt.marginal.lattice import Floats
+from bayes_srt.arrays import Floats
+from bayes_srt.models.description import Description
 from bayes_srt.models.parameters import Parameter
-from bayes_srt.models.responses import Blueprint
 
 _MAY_BE_ZERO = ("prevalence", "shift_sd", "gain_sd")  # as in a null study
 
 
 def read_truth(
-    blueprint: Blueprint, given: Mapping[str, Any], n_items: int | None
+    description: Description, given: Mapping[str, Any], n_items: int | None
 ) -> tuple[pd.Index, dict[str, Floats]]:
     """Return the items' labels, and the values by name."""
-    family, coding, given = blueprint.family, blueprint.population.coding, dict(given.items())
+    family, coding, given = description.family, description.population.coding, dict(given.items())
     as_difficulty = family.has_difficulty and "difficulty" in given and "intercept" not in given
     if as_difficulty:
         given["intercept"] = given.pop("difficulty")
-    names = [parameter.name for parameter in blueprint.parameters]
+    names = [parameter.name for parameter in description.parameters]
     if set(given) != set(names):
         unused = coding is None and any(str(name).endswith("_effect") for name in given)
         raise ValueError(
@@ -44,7 +44,7 @@ def read_truth(
 
     coords = {"item": range(count), "covariate": coding.center.index if coding else []}
     coords |= family.coords
-    values = {p.name: _full(p, given[p.name], coords) for p in blueprint.parameters}
+    values = {p.name: _full(p, given[p.name], coords) for p in description.parameters}
     if as_difficulty:
         values["intercept"] *= -values["ability_slope"]
     return (labelled[0] if labelled else pd.RangeIndex(count)).rename("item"), values

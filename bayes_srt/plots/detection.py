@@ -13,9 +13,9 @@ from bayes_srt.detection.contrast import Contrast
 from bayes_srt.detection.items import known_items
 from bayes_srt.detection.screening import Screen
 from bayes_srt.detection.speeds import Speeds
-from bayes_srt.inference.results import Result, check_fit
 from bayes_srt.plots import style
 from bayes_srt.plots.style import BLUE, GREY, LIGHT, RED, panels, plain
+from bayes_srt.results.result import Result, check_fit
 
 _LEAST, _MOST = 8, 40  # persons shown unasked
 
@@ -36,11 +36,11 @@ def person_times(source: Screen | Result, person: Any, suspect: Any = None) -> F
     """
     fit = check_fit(source.fit if isinstance(source, Screen) else source)
     if "time_intensity" not in fit.parameters:
-        raise ValueError(f"This plot needs a lognormal model, and this is {fit._family.title}.")
+        raise ValueError(f"This plot needs a lognormal model, and this is {fit.family.title}.")
     [position] = locate(fit.data.persons, [person], "person")
     if not fit.data.responses_per_person[position]:
         raise DataError(f"Person {person!r} has no responses.")
-    data, mask = fit.data.select(persons=[person]), fit._family.suspect
+    data, mask = fit.data.select(persons=[person]), fit.family.suspect
     if suspect is not None:
         mask = suspect_mask(data.items, suspect)
     known = known_items(data, fit)

@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 
 from bayes_srt.data.bins import Cuts, time_bins
 from bayes_srt.data.labels import positions_of
-from bayes_srt.inference.curves import trait_curves
-from bayes_srt.inference.results import Result, check_fit
 from bayes_srt.models.anchors import column_names
 from bayes_srt.models.families.categorical import Binned
 from bayes_srt.plots import style
 from bayes_srt.plots.style import BLUE, GREY, LIGHT, RED, panels, plain
+from bayes_srt.results.curves import trait_curves
+from bayes_srt.results.result import Result, check_fit
 
 _PANELS, _MOST_PANELS = 12, 60
 _NAMED = 30  # items, beyond which only the outermost are named
@@ -71,7 +71,7 @@ def categories(fit: Result, items: Any = None, *, trait: str | None = None) -> F
     -------
     matplotlib.figure.Figure
     """
-    family, data = check_fit(fit)._family, fit.data
+    family, data = check_fit(fit).family, fit.data
     chosen = np.unique(np.linspace(0, data.n_items - 1, _PANELS).round().astype(np.intp))
     chosen = chosen if items is None else positions_of(data.items, items, "item")
     if not 0 < len(chosen) <= _MOST_PANELS:
@@ -127,7 +127,7 @@ def information(fit: Result) -> Figure:
     matplotlib.figure.Figure
     """
     data = check_fit(fit).data
-    traits = [trait for trait in fit._family.traits if trait in ("ability", "speed")]
+    traits = [trait for trait in fit.family.traits if trait in ("ability", "speed")]
     figure, axes = panels(2 * len(traits), len(traits), (3.4, 2.2), sharex="col")
     exposure = data.responses_per_item / np.count_nonzero(data.responses_per_person)
     for trait, test, each in zip(traits, axes, axes[len(traits) :], strict=False):
@@ -160,7 +160,7 @@ def slopes(fit: Result, prob: float = 0.5) -> Figure:
     -------
     matplotlib.figure.Figure
     """
-    family, table = check_fit(fit, "ability", "speed")._family, fit.items(prob)
+    family, table = check_fit(fit, "ability", "speed").family, fit.items(prob)
     [ability] = [p for p in family.item_parameters if p.scales == "ability"]
     y = "speed_slope" if "speed_slope" in table else "time_precision"
     figure, [ax] = panels()

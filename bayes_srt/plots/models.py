@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from bayes_srt.inference.results import Result, check_fit
 from bayes_srt.plots import style
 from bayes_srt.plots.style import BLUE, GREY, RED, panels, plain
+from bayes_srt.results.result import Result, check_fit
 
 
 def abilities(fits: Mapping[Any, Result], trait: str = "ability") -> Figure:

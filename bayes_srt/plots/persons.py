@@ -4,10 +4,10 @@ import arviz_plots
 import numpy as np
 from matplotlib.figure import Figure
 
-from bayes_srt.inference.fit import Fit
-from bayes_srt.inference.results import Result, check_fit
 from bayes_srt.plots import style
 from bayes_srt.plots.style import BLUE, panels
+from bayes_srt.results.fit import Fit
+from bayes_srt.results.result import Result, check_fit
 
 _WITH_BARS = 15  # persons
 
@@ -29,7 +29,7 @@ def persons(fit: Result, prob: float = 0.95) -> Figure:
     """
     table = check_fit(fit).persons(prob).query("n_responses > 0")
     figure, [ax] = panels()
-    trait, both = fit._family.traits[0], fit._family.has_rho
+    trait, both = fit.family.traits[0], fit.family.has_rho
     x, y = table[trait], table["speed" if both else f"{trait}_sd"]
     ax.scatter(x, y, color=BLUE, label=f"{len(table):,} persons", **style.dots(len(table)))
     ax.set(xlabel=trait.capitalize(), ylabel="Speed" if both else f"Posterior SD of {trait}")

@@ -8,8 +8,8 @@ import numpy as np
 import xarray as xr
 from arviz_stats.base import array_stats
 
+from bayes_srt.arrays import Floats
 from bayes_srt.data.errors import PACKAGE
-from bayes_srt.marginal.lattice import Floats
 
 MAX_RHAT = 1.01
 MIN_ESS = 400

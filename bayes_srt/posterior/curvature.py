@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from bayes_srt.marginal.lattice import Floats
+from bayes_srt.arrays import Floats
 
 type Product = Callable[[Floats], Floats]  # of some rows with the matrix
 

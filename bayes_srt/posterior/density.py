@@ -11,9 +11,9 @@ import pytensor.tensor as pt
 from numpy.typing import NDArray
 from pytensor.graph import ancestors, rewrite_graph
 
+from bayes_srt.arrays import Floats
 from bayes_srt.graphs import Variables, as_plain, in_double
 from bayes_srt.marginal import Lattice, LatticeSum
-from bayes_srt.marginal.lattice import Floats
 from bayes_srt.posterior.compiled import compile_graph
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from bayes_srt.marginal.lattice import Floats, Lattice
+from bayes_srt.arrays import Floats
+from bayes_srt.marginal.lattice import Lattice
 from bayes_srt.posterior.curvature import Blocks, Product, by_probing
 from bayes_srt.posterior.parallel import thread_map
 

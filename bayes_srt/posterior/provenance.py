@@ -9,7 +9,7 @@ import pymc as pm
 import xarray as xr
 from pymc.backends.arviz import find_constants, find_observations
 
-from bayes_srt.marginal.lattice import Floats
+from bayes_srt.arrays import Floats
 
 REMEDY = "Pass the model that these draws were sampled from."
 # Where steps take turns, the density on record is from the middle of a draw.

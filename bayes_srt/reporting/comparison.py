@@ -11,11 +11,11 @@ from bayes_srt.checks.result import Checks
 from bayes_srt.comparison.entries import Entry, evidence_of
 from bayes_srt.comparison.factor import factor_of, format_exp
 from bayes_srt.comparison.table import compare
-from bayes_srt.inference.fit import Fit
 from bayes_srt.posterior.chains import ConvergenceWarning
 from bayes_srt.reporting import sections
 from bayes_srt.reporting.methods import methods_section
 from bayes_srt.reporting.page import Block, Blocks, figures, listed, table
+from bayes_srt.results.fit import Fit
 
 _SMALL_ELPD = 4
 _COLUMNS = {

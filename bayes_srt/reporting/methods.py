@@ -12,9 +12,9 @@ from pytensor.graph import Constant
 
 from bayes_srt.data import ResponseData
 from bayes_srt.data.errors import name_labels
-from bayes_srt.inference.fit import Fit
 from bayes_srt.reporting.page import Block, Blocks, listed, table
 from bayes_srt.reporting.priors import prior_in_numbers
+from bayes_srt.results.fit import Fit
 
 _LIBRARIES = "bayes_srt", "pymc", "pytensor", "nutpie", "arviz", "numba", "numpy", "pandas"
 _LISTED = 500  # values of an option
@@ -54,18 +54,18 @@ def methods_section(fits: Mapping[str, Fit], calls: Mapping[str, str]) -> Blocks
 
 
 def _calls(fit: Fit) -> list[str]:
-    blueprint, attrs = fit._likelihood.parts.blueprint, fit.idata["posterior"].attrs
+    description, attrs = fit.likelihood.graph.description, fit.idata["posterior"].attrs
     options = {
-        name: v for name, v in blueprint.options.items() if name != "priors" and v is not None
+        name: v for name, v in description.options.items() if name != "priors" and v is not None
     }
-    if blueprint.family.suspect is not None:
-        options["suspect"] = fit.data.items[blueprint.family.suspect]
+    if description.family.suspect is not None:
+        options["suspect"] = fit.data.items[description.family.suspect]
     given = "".join(f", {name}={_option(value)}" for name, value in options.items())
-    given += ", priors=<those marked below>" * bool(blueprint.priors)
+    given += ", priors=<those marked below>" * bool(description.priors)
     sampling = "".join(f", {name}={value!r}" for name, value in fit._sample_arguments.items())
     sampler = f"Sampled outside bayes_srt, with {attrs.get('inference_library', 'another tool')}"
     return [
-        f"model = bs.models.{blueprint.family.name}(data{given})",
+        f"model = bs.models.{description.family.name}(data{given})",
         f"fit = bs.sample(model{sampling})" if sampling else sampler,
     ]
 
@@ -81,8 +81,8 @@ def _option(value: Any) -> str:
 
 
 def _priors(fit: Fit) -> list[str]:
-    model, parts = fit.model, fit._likelihood.parts
-    own = parts.blueprint.priors
+    model, graph = fit.model, fit.likelihood.graph
+    own = graph.description.priors
     covariates = f", for {name_labels(model.coords.get('covariate', ()), _LISTED)}"
     lines = [
         f"{v.name} ~ {prior_in_numbers(model, v)}"
@@ -90,7 +90,7 @@ def _priors(fit: Fit) -> list[str]:
         + " (not the default)" * (v.name.removesuffix("_free") in own)
         for v in model.free_RVs
     ]
-    fixed = {name: v.data for name, v in parts.reported.items() if isinstance(v, Constant)}
+    fixed = {name: v.data for name, v in graph.reported.items() if isinstance(v, Constant)}
     fixed |= {name: value for name, value in own.items() if np.isscalar(value)}
     fixed |= {v.name: v.get_value() for v in model.data_vars if v.ndim == 0}
     lines += [

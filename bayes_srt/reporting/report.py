@@ -8,11 +8,11 @@ from bayes_srt.checks.result import Checks
 from bayes_srt.checks.run import check
 from bayes_srt.comparison.entries import Entry
 from bayes_srt.detection.screening import Screen
-from bayes_srt.inference.fit import Fit
-from bayes_srt.inference.results import Result
 from bayes_srt.reporting.comparison import comparison_sections, rank
 from bayes_srt.reporting.page import Report, page_path
 from bayes_srt.reporting.screening import screen_sections
+from bayes_srt.results.fit import Fit
+from bayes_srt.results.result import Result
 
 
 def report(
@@ -60,7 +60,7 @@ def compose(
 ) -> Report:
     """Make the page, with any ``problems`` beside its conclusion and ``calls`` at its end."""
     single = results.fit if isinstance(results, Screen) else results
-    entries = _named({single._family.title: single} if isinstance(single, Result) else results)
+    entries = _named({single.family.title: single} if isinstance(single, Result) else results)
     fits = {name: entry for name, entry in entries.items() if isinstance(entry, Fit)}
     if not fits:
         raise TypeError("A report needs at least one Fit, as from bayes_srt.sample.")

@@ -18,7 +18,7 @@ def screen_sections(
     screen: Screen, checks: Checks, problems: Sequence[str], calls: Mapping[str, str]
 ) -> dict[str, Blocks]:
     """Write the sections."""
-    fit, name = screen.fit, screen.fit._family.title
+    fit, name = screen.fit, screen.fit.family.title
     scope, flags, *findings = screen._findings()
     doubts = [*problems, *(line.replace("`", "") for line in fit.diagnostics.problems)]
     misfit = (

@@ -11,8 +11,8 @@ from bayes_srt import plots
 from bayes_srt.checks.result import Checks
 from bayes_srt.checks.tally import LEVEL
 from bayes_srt.data import ResponseData
-from bayes_srt.inference.fit import Fit
 from bayes_srt.reporting.page import Block, Blocks, figures, table
+from bayes_srt.results.fit import Fit
 
 type Plots = list[tuple[str, Callable[[], Figure]]]
 
@@ -92,7 +92,7 @@ def _estimates(frame: pd.DataFrame) -> pd.DataFrame:
 def items_section(name: str, fit: Fit) -> Blocks:
     """Plot and tabulate a model's items."""
     shown: Plots = []
-    if fit._family.has_rho:
+    if fit.family.has_rho:
         shown.append(("How well each item measures either trait.", partial(plots.slopes, fit)))
     which = "each item" if fit.data.n_items <= 12 else "12 of the items"
     shown += [
@@ -121,8 +121,8 @@ def persons_section(fits: Mapping[str, Fit], checks: Checks) -> Blocks:
     shown: Plots = [("Each point is a person's posterior mean.", partial(plots.persons, fit))]
     if "rho" in fit.idata["posterior"]:
         shown.append(("ρ is positive if abler persons tend to be faster.", partial(plots.rho, fit)))
-    trait = fit._family.traits[0]
-    if len(alike := {key: own for key, own in fits.items() if trait in own._family.traits}) > 1:
+    trait = fit.family.traits[0]
+    if len(alike := {key: own for key, own in fits.items() if trait in own.family.traits}) > 1:
         caption = f"How far the choice of model changes a person's {trait}."
         shown.append((caption, partial(plots.abilities, alike, trait)))
 

@@ -14,8 +14,8 @@ from bayes_srt.data import ResponseData
 from bayes_srt.data.labels import rows_for
 from bayes_srt.graphs import in_double, interpret
 from bayes_srt.models.build import building
+from bayes_srt.models.description import description_of
 from bayes_srt.models.rebuild import as_built
-from bayes_srt.models.responses import parts_of
 from bayes_srt.storage.values import Encoder, decode
 
 
@@ -37,22 +37,22 @@ def same_prior(model: pm.Model, idata: xr.DataTree, recorded: float) -> bool:
 
 def write_recipe(model: pm.Model, idata: xr.DataTree) -> tuple[dict[str, Any], list[str]]:
     """Return the factory's name and arguments, and whatever they leave out of the model."""
-    blueprint = parts_of(model).blueprint
-    data, options, lost = blueprint.data, dict(blueprint.options), []
+    description = description_of(model)
+    data, options, lost = description.data, dict(description.options), []
     if options.get("covariates") is not None:  # the table may list persons who are not in the fit
         table = rows_for(options["covariates"], data.persons, "person", "covariates")
         options["covariates"] = table.set_axis(data.persons)
     options["priors"] = {}
-    for name, prior in blueprint.priors.items():
+    for name, prior in description.priors.items():
         if obstacle := _obstacle(prior):
             lost.append(f"the prior of {name!r}, which is {obstacle}")
         else:
             options["priors"][name] = prior
 
     recipe = {
-        "factory": blueprint.family.name,
+        "factory": description.family.name,
         "options": options,
-        "unchecked": blueprint.unchecked,
+        "unchecked": description.unchecked,
     }
     if recipe["factory"] not in models.__all__:
         lost.append("a factory of your own")

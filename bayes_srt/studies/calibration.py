@@ -15,9 +15,9 @@ from scipy.stats import chisquare
 
 from bayes_srt import models
 from bayes_srt.data import ResponseData
+from bayes_srt.fitting.sampling import sample
 from bayes_srt.graphs import PLAIN_NUMPY
-from bayes_srt.inference.sampling import sample
-from bayes_srt.models.responses import parts_of
+from bayes_srt.models.description import graph_of
 from bayes_srt.models.simulation import simulate
 from bayes_srt.plots import style
 
@@ -44,9 +44,9 @@ def replicate(rng: np.random.Generator, model: str) -> pd.DataFrame:
     factory, (deadline, options, priors) = getattr(models, model), _design(model)
     cells = np.ones((2, N_ITEMS))
     probe = ResponseData.from_arrays(cells, 5 * cells, deadline=deadline)
-    parts = parts_of(factory(probe, **options, priors=priors))
-    declared = [parameter.name for parameter in parts.blueprint.parameters]
-    drawn = pm.draw([parts.values[name] for name in declared], random_seed=rng, mode=PLAIN_NUMPY)
+    graph = graph_of(factory(probe, **options, priors=priors))
+    declared = [parameter.name for parameter in graph.description.parameters]
+    drawn = pm.draw([graph.values[name] for name in declared], random_seed=rng, mode=PLAIN_NUMPY)
     truth = dict(zip(declared, drawn, strict=True))
     data, persons = simulate(
         factory, truth, n_persons=N_PERSONS, deadline=deadline, random_seed=rng, **options
@@ -60,7 +60,7 @@ def replicate(rng: np.random.Generator, model: str) -> pd.DataFrame:
             random_seed=rng,
             progressbar=False,
         )
-    truth |= {trait: persons[trait].to_numpy() for trait in fit._family.traits}
+    truth |= {trait: persons[trait].to_numpy() for trait in fit.family.traits}
     first = {name: fit._draws(name).reshape(_DRAWS, -1)[:: _DRAWS // _THINNED, 0] for name in truth}
     ranks = {name: np.sum(draws < truth[name].flat[0]) for name, draws in first.items()}
     table = pd.Series(ranks, name="rank").rename_axis("quantity").to_frame()

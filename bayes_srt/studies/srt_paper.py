@@ -8,11 +8,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from bayes_srt import models
-from bayes_srt.inference.diagnostics import ItemWarning
-from bayes_srt.inference.maximum import maximize
+from bayes_srt.fitting.maximum import maximize
 from bayes_srt.models.simulation import simulate
 from bayes_srt.plots import style
 from bayes_srt.posterior.chains import ConvergenceWarning
+from bayes_srt.results.diagnostics import ItemWarning
 
 REPLICATIONS, N_PERSONS = 1000, 1000
 MODELS = ["srt_1d", "srt_2d", "hierarchical", "irtree"]

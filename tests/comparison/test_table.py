@@ -6,7 +6,7 @@ import pymc as pm
 import pytest
 
 import bayes_srt as bs
-from bayes_srt.evidence.explained import explained_by, refuse_unlike
+from bayes_srt.evidence.observations import observations_of, refuse_unlike
 from tests.cases import MAIN
 from tests.support import sample, simulated
 
@@ -70,7 +70,7 @@ def read(deadline=20, unit=1, flip=False, timeout=True):
 
 
 def check(first, second):
-    refuse_unlike({"A": explained_by(first, False), "B": explained_by(second, False)})
+    refuse_unlike({"A": observations_of(first, False), "B": observations_of(second, False)})
 
 
 UNLIKE = {

@@ -9,7 +9,7 @@ from scipy.stats import binom, mannwhitneyu
 
 import bayes_srt as bs
 from bayes_srt.detection.screening import flags_at
-from bayes_srt.inference.start import find_mode, starting_point
+from bayes_srt.fitting.start import find_mode, starting_point
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.peak import ROUGH
 from tests.detection.cases import bank, responses

@@ -11,11 +11,11 @@ from scipy.stats import kstest, norm
 
 from bayes_srt.graphs import interpret
 from bayes_srt.marginal import Lattice, LatticeSum, PersonSums, simd
-from bayes_srt.marginal.conditional import draw_conditional
-from bayes_srt.marginal.curves import CATEGORICAL, CENSORED, TRUNCATED, curve
-from bayes_srt.marginal.form import log_g
-from bayes_srt.marginal.ops import log_integral
-from bayes_srt.marginal.quadrature import integrate
+from bayes_srt.marginal.log_concave.conditional import draw_conditional
+from bayes_srt.marginal.log_concave.curves import CATEGORICAL, CENSORED, TRUNCATED, curve
+from bayes_srt.marginal.log_concave.form import log_g
+from bayes_srt.marginal.log_concave.ops import log_integral
+from bayes_srt.marginal.log_concave.quadrature import integrate
 
 Problem = namedtuple("Problem", "statistic curvature terms kinds rows order")
 

@@ -13,7 +13,7 @@ from scipy.stats import chi2, multivariate_normal
 import bayes_srt as bs
 from bayes_srt.graphs import interpret
 from bayes_srt.marginal import Lattice, Mixture
-from bayes_srt.models.responses import parts_of
+from bayes_srt.models.description import graph_of
 from bayes_srt.posterior.density import Density
 from tests import equations
 from tests.cases import CASES, DEADLINES, MAIN, N_ITEMS, UNSHIFTED
@@ -34,7 +34,7 @@ def evaluate(model, outputs, point):
 
 
 def integrand(model, point):
-    return Mixture.from_flat(evaluate(model, parts_of(model).integrand().flatten(), point))
+    return Mixture.from_flat(evaluate(model, graph_of(model).integrand().flatten(), point))
 
 
 def assert_posterior(mean, sd, draws, points, weight, atol, tails):
@@ -150,7 +150,7 @@ def test_the_explicit_form_against_its_equation(case):
     )
     point = {v.name: (truth | traits)[v.name] for v in model.free_RVs}
     names = [name for name in traits if name in model]
-    terms = [pm.logp(model["responses"], parts_of(model).observed, warn_rvs=False)]
+    terms = [pm.logp(model["responses"], graph_of(model).observed, warn_rvs=False)]
     terms += [pm.logp(model[name], traits[name], warn_rvs=False) for name in names]
     likelihood, *prior = evaluate(model, terms, point)
 

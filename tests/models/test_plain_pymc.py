@@ -6,7 +6,7 @@ import pymc as pm
 import pytest
 
 import bayes_srt as bs
-from bayes_srt.models.responses import parts_of
+from bayes_srt.models.description import description_of
 from tests.brute_force import PersonPosterior
 from tests.support import to_scores
 
@@ -30,7 +30,7 @@ def test_pm_sample_agrees_with_ours(model, idata, fit):
 
 @pytest.mark.thorough
 def test_draws_of_other_data_are_refused(model, idata):
-    data = parts_of(model).blueprint.data
+    data = description_of(model).data
     with pytest.raises(ValueError, match="other data"):
         bs.Fit(bs.models.srt_2d(data.select(persons=data.persons[:-1])), idata)
     with pytest.raises(ValueError, match="other dimensions or labels"):

@@ -9,8 +9,8 @@ from scipy.stats import kstest, loguniform, multivariate_normal, norm
 
 import bayes_srt as bs
 from bayes_srt.marginal import Lattice
+from bayes_srt.models.description import graph_of
 from bayes_srt.models.log_uniform import LogUniform
-from bayes_srt.models.responses import parts_of
 from tests import equations
 from tests.cases import CASES, SUSPECT, UNSHIFTED
 from tests.models.test_contract import assert_posterior, evaluate, integrand
@@ -97,7 +97,7 @@ def test_the_explicit_form_against_its_equation(case):
     data, model, traits, truth = setting(case, persons="explicit")
     values = np.random.default_rng(0).normal(size=(len(traits), 8))
     persons = dict(zip(traits, values, strict=True))
-    terms = [pm.logp(model["responses"], parts_of(model).observed, warn_rvs=False)]
+    terms = [pm.logp(model["responses"], graph_of(model).observed, warn_rvs=False)]
     terms += [pm.logp(model[name], persons[name], warn_rvs=False) for name in traits]
     point = {v.name: (truth | persons)[v.name] for v in model.free_RVs}
     likelihood, *prior = evaluate(model, terms, point)

@@ -290,7 +290,7 @@ def test_format_1_opens_whole():
 def test_a_released_fit_opens_although_its_options_are_refused_today(tmp_path, own_model):
     """Version 0.1 wrote the file, with a level per form of an accent and numbers as levels."""
     fit = bs.load(FORMAT_1.with_name("format_1_unchecked.nc"))
-    options = fit._likelihood.parts.blueprint.options
+    options = fit.likelihood.graph.description.options
 
     def model(data):
         return bs.models.lognormal_hierarchical(data, **options)

@@ -12,13 +12,13 @@ import pytensor.tensor as pt
 from numpy.typing import NDArray
 from pytensor.tensor import TensorVariable
 
+from bayes_srt.arrays import Floats
 from bayes_srt.data import ResponseData
 from bayes_srt.data.bins import TimeBins
 from bayes_srt.data.errors import PACKAGE
 from bayes_srt.marginal import Form, PersonSums
-from bayes_srt.marginal.curves import CATEGORICAL
-from bayes_srt.marginal.form import predictors
-from bayes_srt.marginal.lattice import Floats
+from bayes_srt.marginal.log_concave.curves import CATEGORICAL
+from bayes_srt.marginal.log_concave.form import predictors
 from bayes_srt.models.family import Family, Outcome, Values, entries
 
 _ENOUGH = 50  # responses for an unused bin to be no accident

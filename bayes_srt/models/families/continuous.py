@@ -11,11 +11,11 @@ import pytensor.tensor as pt
 from numpy.typing import NDArray
 from pytensor.tensor import TensorVariable
 
+from bayes_srt.arrays import Floats
 from bayes_srt.data import ResponseData
 from bayes_srt.marginal import Form, PersonSums
-from bayes_srt.marginal.curves import TRUNCATED
-from bayes_srt.marginal.form import log_g, predictors
-from bayes_srt.marginal.lattice import Floats
+from bayes_srt.marginal.log_concave.curves import TRUNCATED
+from bayes_srt.marginal.log_concave.form import log_g, predictors
 from bayes_srt.models.build import build_model
 from bayes_srt.models.factory import Options, choose, factory
 from bayes_srt.models.family import Family, Linear, Outcome, Values, entries

@@ -11,13 +11,13 @@ import pytensor.tensor as pt
 from numpy.typing import NDArray
 from pytensor.tensor import TensorVariable
 
+from bayes_srt.arrays import Floats
 from bayes_srt.data import ResponseData
-from bayes_srt.data.oddities import Estimate, odd_scores, odd_times
+from bayes_srt.data.odd_items import Estimate, odd_scores, odd_times
 from bayes_srt.data.times import check_same_unit, positive_times, refuse_constant
 from bayes_srt.marginal import Form, PersonSums
-from bayes_srt.marginal.curves import CATEGORICAL, CENSORED
-from bayes_srt.marginal.form import predictors
-from bayes_srt.marginal.lattice import Floats
+from bayes_srt.marginal.log_concave.curves import CATEGORICAL, CENSORED
+from bayes_srt.marginal.log_concave.form import predictors
 from bayes_srt.models.build import build_model
 from bayes_srt.models.factory import Options, factory
 from bayes_srt.models.families.two_pl import TWO_PL, UNTIMED, two_pl_logits
@@ -140,7 +140,7 @@ class LogNormalTimes(Family):
         """Refuse times in another unit. The deadline may differ."""
         check_same_unit(new, fitted.mean_by_item(np.log(fitted.times)), "the fitted times")
 
-    def oddities(self, data: ResponseData, estimate: Estimate) -> dict[int, str]:
+    def odd_items(self, data: ResponseData, estimate: Estimate) -> dict[int, str]:
         """Look at the times as well as at any scores."""
         return (odd_scores(data, estimate) if self.scored else {}) | odd_times(data, estimate)
 

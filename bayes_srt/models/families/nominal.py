@@ -9,7 +9,7 @@ from scipy.linalg import block_diag, helmert
 
 from bayes_srt.data import ResponseData
 from bayes_srt.data.bins import Cuts, time_bins
-from bayes_srt.marginal.normalisers import STEEPEST
+from bayes_srt.marginal.log_concave.normalisers import STEEPEST
 from bayes_srt.models.build import build_model
 from bayes_srt.models.factory import Options, factory
 from bayes_srt.models.families.categorical import Binned, first_is_zero

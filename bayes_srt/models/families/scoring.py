@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayes_srt.arrays import Floats
 from bayes_srt.data.bins import TimeBins
-from bayes_srt.marginal.lattice import Floats
 
 
 def scoring_functions(

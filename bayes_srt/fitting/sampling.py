@@ -1,0 +1,167 @@
+"""Sampling a model, and doing so again if the draws fall short."""
+
+import json
+import logging
+import secrets
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+import pymc as pm
+import xarray as xr
+
+from bayes_srt.arguments import Seed, check_count
+from bayes_srt.fitting.laplace import TO_NUTS, run_laplace
+from bayes_srt.fitting.nuts import run_nuts
+from bayes_srt.fitting.plan import Plan
+from bayes_srt.fitting.planning import first_plan, more_careful
+from bayes_srt.posterior.density import Density
+from bayes_srt.posterior.parallel import count_cores, serial_blas
+from bayes_srt.results.diagnostics import Diagnostics, diagnose, reversed_traits
+from bayes_srt.results.fit import Fit
+from bayes_srt.results.integration_error import MAX_REFINEMENTS, TOLERANCE
+from bayes_srt.results.likelihood import Likelihood, check_size
+
+logger = logging.getLogger(__name__)
+
+_MAX_RETRIES = 2
+
+
+def sample(
+    model: pm.Model,
+    *,
+    method: Literal["nuts", "laplace"] = "nuts",
+    draws: int | None = None,
+    tune: int | None = None,
+    chains: int = 4,
+    cores: int | None = None,
+    target_accept: float | None = None,
+    random_seed: Seed = None,
+    progressbar: bool = True,
+) -> Fit:
+    """Sample the posterior of a model, with each person's ability and speed.
+
+    The run is repeated on a finer lattice if the likelihood proves inaccurate. With `draws`,
+    `tune` and `target_accept` left alone, it is also repeated, longer or more carefully,
+    if it has not converged.
+
+    Parameters
+    ----------
+    model : pymc.Model
+        From one of the factories in `bayes_srt.models`.
+    method : {"nuts", "laplace"}
+        "laplace" suits large samples. It draws from the normal approximation at the mode, and
+        corrects it by Pareto-smoothed importance sampling. If the weights are poor, NUTS takes
+        over, and only then do `tune` and `target_accept` matter.
+    draws : int, optional
+        Per chain. By default 1,000.
+    tune : int, optional
+        Tuning draws per chain. By default 100, or 300 for a posterior far from normal, or
+        500 with explicit persons.
+    chains : int
+    cores : int, optional
+        By default, all. It changes no result.
+    target_accept : float, optional
+        By default 0.65, or 0.8 where the tuning is longer, or 0.92 for a group that may be empty.
+        Higher values take smaller steps.
+    random_seed : int or numpy.random.Generator, optional
+        The same seed gives the same draws. Without one, one is made up, and kept for the report.
+    progressbar : bool
+
+    Returns
+    -------
+    Fit
+
+    Warns
+    -----
+    ConvergenceWarning
+        If the final run fails a check; see ``fit.diagnostics``.
+    """
+    if method not in ("nuts", "laplace"):
+        raise ValueError(f"`method` must be 'nuts' or 'laplace'; got {method!r}.")
+    given: dict[str, Any] = {
+        name: check_count(name, value, least=10)
+        for name, value in (("draws", draws), ("tune", tune))
+        if value is not None
+    }
+    if target_accept is not None:
+        if not 0 < target_accept < 1:
+            raise ValueError(f"`target_accept` must lie between 0 and 1; got {target_accept!r}.")
+        given["target_accept"] = float(target_accept)
+    chains, cores = check_count("chains", chains), count_cores(cores)
+    seed = secrets.randbits(32) if random_seed is None else random_seed  # so that it can be told
+    rng = np.random.default_rng(seed)
+    likelihood = Likelihood(model)
+    if not model.free_RVs:
+        raise ValueError(
+            "All parameters are fixed, so there is nothing to sample. "
+            "bayes_srt.maximize(model) gives the persons and the log-likelihood."
+        )
+    laplace = method == "laplace"
+    if laplace and likelihood.explicit:
+        raise ValueError(
+            "method='laplace' integrates the persons out. Build the model without "
+            "persons='explicit'."
+        )
+    idata, diagnostics = draw_parameters(
+        likelihood, given, chains, rng, cores, progressbar, laplace
+    )
+    known: dict[str, Any] = {"random_seed": int(seed)} if isinstance(seed, Integral) else {}
+    known |= {"method": method} if laplace else {}
+    idata["posterior"].attrs["sample_arguments"] = json.dumps(given | {"chains": chains} | known)
+    with serial_blas():
+        return Fit._checked(likelihood, idata, diagnostics, rng, cores)
+
+
+def draw_parameters(
+    likelihood: Likelihood,
+    given: dict[str, Any],
+    chains: int,
+    rng: np.random.Generator,
+    cores: int,
+    progressbar: bool,
+    laplace: bool = False,
+) -> tuple[xr.DataTree, Diagnostics]:
+    """Draw until the draws pass their checks, with any ``given`` fields of the `Plan`."""
+    check_size(likelihood)
+    density, tell = Density(likelihood.model), logger.warning if progressbar else logger.info
+    with serial_blas():
+        plan = replace(first_plan(density, likelihood, chains, rng, cores), **given)
+        refinements, retries = MAX_REFINEMENTS, 0 if given or chains == 1 else _MAX_RETRIES
+        while True:
+            drawn = run_laplace(density, plan, rng, cores, progressbar) if laplace else None
+            if laplace and drawn is None:
+                laplace = False
+                tell(TO_NUTS)
+            x, idata = drawn or run_nuts(density, plan, rng, cores, progressbar)
+            diagnostics = diagnose(likelihood, idata, cores)
+            if not diagnostics.lattice_error <= TOLERANCE:
+                if not refinements:
+                    raise FloatingPointError(
+                        f"The likelihood still errs by {diagnostics.lattice_error:.2g} on a very "
+                        "fine lattice. Use priors that rule out extreme slopes."
+                    )
+                refinements -= 1
+                plan = replace(plan, lattice=plan.lattice.refined())
+                tell("Sampling again on a finer lattice.")
+            elif laplace and not diagnostics.converged and (retries or _poor(diagnostics, plan)):
+                laplace = False
+                tell(TO_NUTS)
+            elif retries and not (
+                diagnostics.converged
+                or reversed_traits(likelihood, idata["posterior"].to_dataset())
+            ):
+                retries -= 1
+                plan = more_careful(plan, diagnostics, x)
+                tell(
+                    "Sampling again %s.",
+                    "with smaller steps" if diagnostics.divergences else "for longer",
+                )
+            else:
+                return idata, diagnostics
+
+
+def _poor(diagnostics: Diagnostics, plan: Plan) -> bool:
+    """Say whether the weights are to blame for a failed check, and not a request for few draws."""
+    return not diagnostics.min_ess_bulk > plan.chains * plan.draws / 10

@@ -1,1 +1,0 @@
-"""Sampling, maximising, and the results of both."""

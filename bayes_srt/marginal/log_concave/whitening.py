@@ -1,0 +1,131 @@
+"""From a likelihood in the traits, and their normal population, to an integral over z.
+
+Correlations and SDs go into the loadings, so the lattice stays accurate as ρ approaches ±1.
+The mean that persons share goes into the intercepts. Their own means cannot, as they share
+the rows: those tilt the density of z instead.
+"""
+
+from collections.abc import Sequence
+from itertools import combinations_with_replacement
+from typing import Any, NamedTuple
+
+import numpy as np
+import pytensor.tensor as pt
+from pytensor.tensor import TensorVariable
+
+from bayes_srt.marginal.log_concave.form import Form
+from bayes_srt.marginal.log_concave.integrand import Integrand
+
+
+class Normal(NamedTuple):
+    """A population of traits, independent but for one pair. Sequences go by trait."""
+
+    mean: Sequence[Any]
+    sd: Sequence[Any]
+    offset: Sequence[TensorVariable] = ()  # each person's own mean, less `mean`
+    rho: Any = 0.0
+    partner: int | None = None  # the trait that ρ correlates with the first
+
+    @property
+    def rest(self) -> TensorVariable:
+        """The share of a trait's SD that is left when the other of the pair is known."""
+        return pt.sqrt(pt.maximum(1 - self.rho**2, 1e-20))
+
+    def regression(self, k: int) -> tuple[Any, dict[int, Any], Any]:
+        """Return the intercept, slopes and residual SD of a trait on those before it."""
+        center = [m + (self.offset[j] if self.offset else 0) for j, m in enumerate(self.mean)]
+        if k != self.partner:
+            return center[k], {}, self.sd[k]
+        slope = self.rho * self.sd[k] / self.sd[0]
+        return center[k] - slope * center[0], {0: slope}, self.rest * self.sd[k]
+
+    def next_trait(self, earlier: Sequence[TensorVariable]) -> tuple[Any, Any]:
+        """Return by person the mean and SD of a trait, given the values of those before it."""
+        level, slopes, sd = self.regression(len(earlier))
+        return level + sum(slope * earlier[j] for j, slope in slopes.items()), sd
+
+    def without_last(self) -> "Normal":
+        """Give the distribution of the other traits."""
+        rest = Normal(self.mean[:-1], self.sd[:-1], self.offset[:-1])
+        paired = self.partner is not None and self.partner < len(rest.mean)
+        return rest._replace(rho=self.rho, partner=self.partner) if paired else rest
+
+
+def _matrix(rows: Sequence[Sequence[Any]]) -> TensorVariable:
+    entries = pt.stack([pt.as_tensor(entry, dtype="float64") for row in rows for entry in row])
+    return entries.reshape((len(rows), len(rows[0])))
+
+
+def whiten(form: Form, population: Normal, order: TensorVariable) -> Integrand:
+    """Express the likelihood in as few standard normal axes as its rows need."""
+    if form.terms.type.shape[-1] - 1 < len(population.mean):
+        return _without_last_trait(form, population, order)
+
+    sd, curved = population.sd, {k for pair in form.precision for k in pair}
+    tilt = [offset / own for offset, own in zip(population.offset, sd, strict=False)]
+    if len(sd) == 1:
+        root = [[sd[0]]]
+    else:
+        # The lattice is quickest with a curvature on its first axis alone.
+        first, second = (1, 0) if curved == {1} else (0, 1)
+        rho, rest = population.rho, population.rest
+        by_trait = {first: [sd[first], 0], second: [rho * sd[second], rest * sd[second]]}
+        root = [by_trait[0], by_trait[1]]
+        tilt = tilt and [tilt[first], (tilt[second] - rho * tilt[first]) / rest]
+
+    # (1, θ) = to_traits @ (1, z)
+    affine = [[mean, *row] for mean, row in zip(population.mean, root, strict=True)]
+    to_traits = _matrix([[1] + [0] * len(sd), *affine])
+    sums, terms = form.sums @ to_traits, _transform(form.terms, to_traits)
+    base, statistic, curvature = sums[:, 0], sums[:, 1:], pt.zeros((form.rows.shape[0], 1, 1))
+    if curved:
+        square = _quadratic_form(form, to_traits[1:], 1 + len(sd))
+        base, statistic = base - square[:, 0, 0] / 2, statistic - square[:, 0, 1:]
+        curvature = square[:, 1 : 1 + len(curved), 1 : 1 + len(curved)]
+    if tilt:
+        base -= pt.add(*(axis**2 for axis in tilt)) / 2
+        statistic += pt.stack(tilt, axis=1)
+    return Integrand(base, statistic, curvature, terms, form.kinds, form.rows, order, to_traits[1:])
+
+
+def _transform(terms: TensorVariable, matrix: TensorVariable) -> TensorVariable:
+    return (terms.reshape((-1, terms.shape[2])) @ matrix).reshape(terms.shape)
+
+
+def _quadratic_form(form: Form, affine: TensorVariable, width: int) -> TensorVariable:
+    """Write each person's θ' precision θ as a matrix between two (1, z)."""
+    products = [(pt.outer(affine[i], affine[j]), i == j) for i, j in form.precision]
+    parts = pt.stack([(part if same else part + part.T).ravel() for part, same in products])
+    return (pt.stack(list(form.precision.values()), axis=1) @ parts).reshape((-1, width, width))
+
+
+def _without_last_trait(form: Form, population: Normal, order: TensorVariable) -> Integrand:
+    """Integrate the last trait out in closed form: given the others, all about it is normal."""
+    k = len(population.mean) - 1
+    level, slopes, sd = population.regression(k)
+    statistic, own = form.sums[:, 1 + k], form.precision[k, k]
+    cross = {i: q for (i, j), q in form.precision.items() if i < j == k}
+    variance = sd**2 / (1 + own * sd**2)
+
+    # At the trait's prior mean, the log-likelihood has the slope pull - Σ_j drag_j θ_j in it.
+    pull = statistic - own * level
+    drag = {j: cross.get(j, 0) + own * slopes.get(j, 0) for j in sorted({*cross, *slopes})}
+    weight = {j: slopes.get(j, 0) - variance * drag[j] for j in drag}  # in its posterior mean
+    constant = level * (statistic + pull) + variance * pull**2 - pt.log1p(own * sd**2)
+    columns = [form.sums[:, 0] + constant / 2, *(form.sums[:, 1 + j] for j in range(k))]
+    precision = {pair: q for pair, q in form.precision.items() if k not in pair}
+    for j in drag:
+        columns[1 + j] += weight[j] * pull - cross.get(j, 0) * level
+    for i, j in combinations_with_replacement(drag, 2):
+        change = weight[i] * drag[j] + cross.get(i, 0) * slopes.get(j, 0)
+        precision[i, j] = precision.get((i, j), 0) + change
+    reduced = form._replace(sums=pt.stack(columns, axis=1), precision=precision)
+    integrand = whiten(reduced, population.without_last(), order)
+
+    # The trait is its posterior mean, which is linear in the others, and noise of its own.
+    others = integrand.affine + pt.zeros_like(own)[:, None, None]
+    mean = pt.zeros_like(others[:, 0])[:, 0].set(level + variance * pull)
+    mean += sum(weight[j][:, None] * others[:, j] for j in weight)
+    noise = pt.sqrt(variance)[:, None, None] * np.eye(k + 1)[k][:, None]
+    affine = pt.concatenate([pt.concatenate([others, mean[:, None]], axis=1), noise], axis=2)
+    return integrand._replace(affine=affine)

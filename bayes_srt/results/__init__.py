@@ -1,0 +1,1 @@
+"""What a fitted model says: its tables, persons, curves and diagnostics."""

@@ -1,0 +1,367 @@
+"""The tables that a posterior fit and a maximum likelihood fit have in common."""
+
+from abc import abstractmethod
+from functools import cached_property
+from itertools import product
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+
+from bayes_srt.arguments import Seed, check_count
+from bayes_srt.arrays import Floats
+from bayes_srt.data import ResponseData
+from bayes_srt.data.errors import caution, first_few, quote
+from bayes_srt.data.linking import weak_link
+from bayes_srt.display import Described
+from bayes_srt.models.anchors import column_names
+from bayes_srt.posterior.chains import warn
+from bayes_srt.posterior.parallel import count_cores, serial_blas
+from bayes_srt.results.columns import described, tail_shares
+from bayes_srt.results.diagnostics import ItemWarning
+from bayes_srt.results.feedback import check_family, feedback_table
+from bayes_srt.results.likelihood import Likelihood, Point
+from bayes_srt.results.persons import affected_probability, draw_persons
+from bayes_srt.results.rest_estimates import rest_estimates
+from bayes_srt.results.scoring import likelihood_of_new, score_table
+
+NAMED = 10  # items in a message
+_LISTED = 100  # values of a variable that `summary` still shows
+_FOR_PROBABILITIES = 4000  # draws
+
+
+def name_items(reasons: pd.Series) -> list[str]:
+    """Return a sentence on some odd items, if there are any."""
+    named = [f"item {quote(item)} ({reason})" for item, reason in reasons.iloc[:NAMED].items()]
+    listed = first_few(named, len(reasons), NAMED)
+    return [f"Check the key of, or leave out, {listed}."] if named else []
+
+
+class Result(Described):
+    """Estimates of a model's parameters and of its persons.
+
+    Attributes
+    ----------
+    model : pymc.Model
+    data : ResponseData
+    """
+
+    _error_name: str  # of an item parameter's uncertainty
+
+    def __init__(self, likelihood: Likelihood) -> None:
+        self.model: pm.Model = likelihood.model
+        self.data: ResponseData = likelihood.data
+        self.likelihood, self.family = likelihood, likelihood.family
+
+    @abstractmethod
+    def _moments(self, name: str) -> tuple[Floats, Floats]:
+        """Return the estimate of a parameter or trait, and its uncertainty."""
+
+    @abstractmethod
+    def _quantiles(self, name: str, shares: list[float]) -> Floats:
+        """Return the limits of its interval, stacked on a first axis."""
+
+    @abstractmethod
+    def _estimated(self) -> list[str]:
+        """List the model's variables that have an estimate."""
+
+    @abstractmethod
+    def _points(self, count: int) -> list[Point]:
+        """Return up to ``count`` draws of the free variables, or their one estimate."""
+
+    def _trait_draws(self) -> Floats | None:
+        """Return any draws (trait, point, person) that go with all of the points."""
+        return None
+
+    @abstractmethod
+    def _status(self) -> list[str]:
+        """Return lines that say how the fit went."""
+
+    def _describe(self, name: str, prob: float) -> tuple[Floats, Floats, Floats]:
+        return *self._moments(name), self._quantiles(name, tail_shares(prob))
+
+    @property
+    def parameters(self) -> dict[str, Floats]:
+        """Estimates of the item and population parameters, in the form that `simulate` takes."""
+        declared = self.likelihood.graph.description.parameters
+        return {p.name: self._moments(p.name)[0] for p in declared}
+
+    @property
+    def _fingerprint(self) -> int:
+        """A number that follows from the estimates, to know a fit by and to seed what it draws."""
+        return crc32(np.concatenate([[], *self.parameters.values()], axis=None).astype(np.float32))
+
+    @property
+    def rho(self) -> float | None:
+        """The estimated correlation of ability and speed, or None in a model without one."""
+        return float(self._moments("rho")[0]) if self.family.has_rho else None
+
+    def persons(self, prob: float = 0.95) -> pd.DataFrame:
+        """Tabulate the persons' abilities and speeds.
+
+        Parameters
+        ----------
+        prob : float
+            The probability inside the equal-tailed intervals.
+
+        Returns
+        -------
+        DataFrame
+            By person: ``ability`` (the posterior mean), ``ability_sd``, ``ability_lower``,
+            ``ability_upper``, the same for ``speed`` or any other trait that the model has, and
+            ``n_responses``. A model with an affected group adds the ``probability`` of being in it.
+        """
+        columns: dict[str, Floats] = {}
+        for trait in self.family.traits:
+            columns |= described(trait, *self._describe(trait, prob))
+        if self.family.groups:
+            columns["probability"] = self._own_affected
+        return pd.DataFrame(columns, self.data.persons).assign(
+            n_responses=self.data.responses_per_person
+        )
+
+    @cached_property
+    def _own_affected(self) -> Floats:
+        return self._affected(self.data)
+
+    def _affected(self, data: ResponseData) -> Floats:
+        """Give the fitted persons' probabilities of being affected, had they responded thus."""
+        graph = self.likelihood.graph
+        likelihood = Likelihood(self.model, graph.on(data, graph.description.covariates))
+        points = self._points(_FOR_PROBABILITIES)
+        with serial_blas():
+            return affected_probability(likelihood, points, count_cores(None))
+
+    def items(self, prob: float = 0.95) -> pd.DataFrame:
+        """Tabulate the item parameters.
+
+        Parameters
+        ----------
+        prob : float
+            The probability inside the equal-tailed intervals.
+
+        Returns
+        -------
+        DataFrame
+            By item: each parameter with its ``_sd`` (``_se`` for maximum likelihood),
+            ``_lower`` and ``_upper``, and ``n_responses``. The intercept of score 2 is
+            ``intercept_2``. A parameter that all items share is repeated. A 2PL also has its
+            ``difficulty``, which is -intercept / ability_slope.
+        """
+        columns: dict[str, Floats] = {}
+        names = {p.name: column_names(self.family, p) for p in self.family.item_parameters}
+        names |= {name: [name] for name in self.family.derived(self.likelihood.graph.values)}
+        for name, own in names.items():
+            whole = self._describe(name, prob)
+            for k, column in enumerate(own):
+                estimate, error, limits = (v if column == name else v[..., k] for v in whole)
+                columns |= described(column, estimate, error, limits, self._error_name)
+        table = pd.DataFrame(
+            columns | {"n_responses": self.data.responses_per_item}, self.data.items
+        )
+        table.attrs = {"calibration": self.family.calibration(self.data)}  # checked by `fixed`
+        return table
+
+    def summary(self, prob: float = 0.95) -> pd.DataFrame:
+        """Tabulate the parameters that belong to no single item or person, such as ρ or an effect.
+
+        Parameters
+        ----------
+        prob : float
+            The probability inside the equal-tailed intervals.
+
+        Returns
+        -------
+        DataFrame
+            By parameter: ``estimate``, ``sd`` (``se`` for maximum likelihood), ``lower``
+            and ``upper``.
+        """
+        labels, rows = [], []
+        for name in self._general_names():
+            estimate, error, limits = self._describe(name, prob)
+            labels += self._elements(name, np.shape(estimate))
+            rows += np.reshape([estimate, error, *limits], (4, -1)).T.tolist()
+        columns = ["estimate", self._error_name, "lower", "upper"]
+        return pd.DataFrame(np.reshape(rows, (-1, 4)), pd.Index(labels, name="parameter"), columns)
+
+    def _general_names(self) -> list[str]:
+        """List the estimated variables that go neither by item nor by person."""
+        dims = self.model.named_vars_to_dims
+        return [
+            name
+            for name in self._estimated()
+            if not any(str(dim).endswith(("item", "person")) for dim in dims.get(name, ()))
+            and np.size(self._moments(name)[0]) <= _LISTED
+        ]
+
+    def _elements(self, name: str, shape: tuple[int, ...]) -> list[str]:
+        dims = self.model.named_vars_to_dims.get(name) or [None] * len(shape)
+        axes = [self.model.coords.get(dim) or range(n) for dim, n in zip(dims, shape, strict=True)]
+        return [f"{name}[{', '.join(map(str, at))}]" if at else name for at in product(*axes)]
+
+    def score(
+        self,
+        data: ResponseData,
+        *,
+        covariates: pd.DataFrame | pd.Series | None = None,
+        prob: float = 0.95,
+        draws: int = 1000,
+        random_seed: Seed = None,
+        cores: int | None = None,
+    ) -> pd.DataFrame:
+        """Score new persons, who change nothing about the items or the population.
+
+        A posterior fit averages over its draws, and so carries the items' uncertainty.
+        Maximum likelihood takes its estimates as known.
+
+        Parameters
+        ----------
+        data : ResponseData
+            Responses to any of the fitted items, in the same unit of time.
+        covariates : DataFrame, optional
+            Those of the new persons, if the model has any.
+        prob : float
+            The probability inside the equal-tailed intervals.
+        draws : int
+            How many of the posterior draws to use.
+        random_seed : int or numpy.random.Generator, optional
+            Only the intervals of a posterior fit depend on it.
+        cores : int, optional
+            By default, all.
+
+        Returns
+        -------
+        DataFrame
+            The columns of `persons`, and ``log_likelihood``: the log of the probability or
+            density of the person's responses, with traits and draws averaged out.
+
+        Raises
+        ------
+        DataError
+            For an unknown item or level, another deadline or unit of time, or a covariate
+            far outside the fitted range.
+        """
+        shares, cores = tail_shares(prob), count_cores(cores)
+        likelihood = likelihood_of_new(self.model, data, covariates)
+        points = self._points(check_count("draws", draws, least=10))
+        with serial_blas():
+            return score_table(
+                likelihood, points, shares, np.random.default_rng(random_seed), cores
+            )
+
+    def feedback(
+        self,
+        data: ResponseData | None = None,
+        *,
+        covariates: pd.DataFrame | pd.Series | None = None,
+        prob: float = 0.95,
+        draws: int = 1000,
+        random_seed: Seed = None,
+    ) -> pd.DataFrame:
+        """Tabulate how each person's speed bears on their SRT score, in a 2D SRT model.
+
+        The SRT score adds the share of time left for a right answer, and subtracts it for a
+        wrong one. At speed 0, a person's times follow from their ability alone.
+
+        Parameters
+        ----------
+        data, covariates : optional
+            New persons, as for `score`. By default, the fitted ones.
+        prob : float
+            The probability inside the equal-tailed interval.
+        draws : int
+            Over how many draws the scores are averaged.
+        random_seed : int or numpy.random.Generator, optional
+            For persons without draws: new ones, and those of a large or maximum likelihood fit.
+
+        Returns
+        -------
+        DataFrame
+            By person: ``faster_probability``, which is P(speed > 0); ``expected_score`` on the
+            items that they answered; ``score_change`` if their speed were 0, with its ``_sd``,
+            ``_lower`` and ``_upper``; and ``n_responses``.
+        """
+        shares, count = tail_shares(prob), check_count("draws", draws, least=10)
+        check_family(self.family)
+        own = data is None and covariates is None
+        likelihood = self.likelihood if own else likelihood_of_new(self.model, data, covariates)
+        if own and (traits := self._trait_draws()) is not None:
+            return feedback_table(likelihood, self._points(traits.shape[1]), traits, count, shares)
+        points = self._points(n := max(count, _FOR_PROBABILITIES))
+        points *= n // len(points)
+        rng, cores = np.random.default_rng(random_seed), count_cores(None)
+        return pd.concat(
+            feedback_table(piece, points, draw_persons(piece, points, rng, cores), count, shares)
+            for piece in likelihood.pieces(len(points))
+        )
+
+    def reliability(self) -> pd.Series:
+        """Compute the EAP reliability of each trait, over the persons with responses.
+
+        Returns
+        -------
+        Series
+            V / (V + M) by trait, where V is the variance of the posterior means and M the
+            mean posterior variance. A wrong model can show the higher reliability.
+        """
+        answered, values = self.data.responses_per_person > 0, {}
+        for trait in self.family.traits:
+            mean, sd = (pd.Series(moment[answered]) for moment in self._moments(trait))
+            values[trait] = mean.var() / (mean.var() + (sd**2).mean())
+        return pd.Series(values, name="reliability").rename_axis("trait")
+
+    @cached_property
+    def odd_items(self) -> pd.Series:
+        """The items that measure nothing or work in reverse, each with its reason."""
+
+        def estimate(chosen: Any) -> dict[str, Floats]:
+            mean, sd = np.stack([self._moments(trait) for trait in self.family.traits], axis=-1)
+            return rest_estimates(
+                self.likelihood.graph.description, self.parameters, mean, sd, chosen
+            )
+
+        odd = pd.Series(self.family.odd_items(self.data, estimate), name="reason", dtype=str)
+        return odd.sort_index().set_axis(self.data.items[sorted(odd.index)])
+
+    def _item_notes(self) -> list[str]:
+        return name_items(self.odd_items)
+
+    @cached_property
+    def _linking(self) -> str:
+        """Describe forms that neither the design nor fixed items put firmly on one scale."""
+        data, known = self.data, self.likelihood.graph.description.known
+        locating = [p.name for p in self.family.item_parameters if p.locates]
+        if not (data.linking and {*locating} <= {*known}):
+            return data.linking
+        blank = [np.isnan(known[name]).reshape(data.n_items, -1).any(axis=1) for name in locating]
+        anchors = ~np.any(blank, axis=0)
+        return weak_link(data.persons, data.items, data.person_index, data.item_index, anchors)
+
+    def _notes(self) -> list[str]:
+        return [self._linking] * bool(self._linking) + self._item_notes()
+
+    def _warn_of_data(self) -> None:
+        if self._linking:
+            caution(self._linking)
+        for note in self._item_notes():
+            warn(note, ItemWarning)
+
+    def _lines(self) -> list[str]:
+        size = f"{self.data.n_persons:,} × {self.data.n_items:,} (persons × items)"
+        reliability = ", ".join(f"{trait} {r:.3f}" for trait, r in self.reliability().items())
+        title = f"{type(self).__name__} of {self.family.title}, {size}"
+        return [title, *self._status(), *self._notes(), f"Reliability: {reliability}."]
+
+    def _table(self) -> pd.DataFrame:
+        return self.summary()
+
+
+def check_fit(fit: Any, *traits: str) -> Result:
+    """Refuse anything but a fit with some traits."""
+    if not isinstance(fit, Result):
+        raise TypeError(f"Expected a Fit, as from bayes_srt.sample; got {type(fit).__name__}.")
+    if lacking := [trait for trait in traits if trait not in fit.family.traits]:
+        raise ValueError(f"This needs a model with {lacking[0]}, and this is {fit.family.title}.")
+    return fit
