@@ -22,6 +22,7 @@ from .evidence.bridge import bridge_sample as bridge_sample
 from .evidence.result import Evidence as Evidence
 from .fitting.maximum import maximize as maximize
 from .fitting.sampling import sample as sample
+from .models import parts as parts
 from .models.simulation import simulate as simulate
 from .posterior.chains import ConvergenceWarning as ConvergenceWarning
 from .reporting.page import Report as Report

@@ -81,7 +81,7 @@ class Sample:
         self.design, self.observed = design, observed
         self.correct: Any
         self.time: Any
-        self.correct, self.time = design.family.restore(observed, design.deadline, 0.5)
+        self.correct, self.time = design.family.outcome.restore(observed, design.deadline, 0.5)
 
     @cached_property
     def standard_time(self) -> Floats:

@@ -14,7 +14,6 @@ from bayes_srt.checks.replicates import Replicate, Replicator
 from bayes_srt.checks.result import Checks, conclude
 from bayes_srt.checks.statistics import Own, person_fit, statistics_for
 from bayes_srt.checks.tally import Tally
-from bayes_srt.models.families.categorical import Binned
 from bayes_srt.posterior.chains import warn
 from bayes_srt.posterior.parallel import count_cores, serial_blas, thread_map
 from bayes_srt.results.result import Result, check_fit
@@ -98,7 +97,7 @@ def check(
         hint = " A binned model sees each time as the middle of its bin."
         warn(
             f"Your statistics {idle} are the same in the data and in every replicate, so they "
-            "check nothing, and are left out." + hint * isinstance(fit.family, Binned),
+            "check nothing, and are left out." + hint * bool(fit.family.outcome.bins),
             UserWarning,
         )
     return Checks(fit, checked, skipped, _for_arviz(data, np.array(kept)), count, seed)
@@ -109,11 +108,11 @@ def _for_arviz(data: Sample, kept: Any) -> xr.DataTree:
     design = data.design
 
     def variables(observed: Any, *dims: str) -> xr.Dataset:
-        if isinstance(design.family, Binned):
+        if design.family.outcome.bins:
             own = {"score": observed}
         else:
             flat = observed.reshape(-1, *observed.shape[len(dims) + 1 :])
-            x, t = design.family.restore(flat, None, None)
+            x, t = design.family.outcome.restore(flat, None, None)
             own = {"correct": None if x is None else x.astype(np.int8), "rt": t}
         shape = observed.shape[: len(dims) + 1]
         return xr.Dataset(

@@ -9,7 +9,6 @@ import pandas as pd
 from bayes_srt.arrays import Floats
 from bayes_srt.checks.design import ENOUGH, Design, Sample, products
 from bayes_srt.data import ResponseData
-from bayes_srt.models.families.categorical import Binned, Categorical
 
 type Own = Mapping[str, Callable[[ResponseData], Any]]
 type Kind = Literal["number", "items", "pairs", "curve", "persons"]
@@ -43,7 +42,7 @@ def statistics_for(sample: Sample, own: Own) -> list[Statistic]:
     applies: dict[Callable[[Design], Statistic], bool] = {
         _eigenvalue: timed,
         _shares: scored,
-        _time_quantiles: timed and not isinstance(design.family, Categorical),
+        _time_quantiles: timed and not design.family.outcome.bins,
         _accuracy_by_time: scored and timed,
         _association: scored and timed,
         _item_association: scored and timed,
@@ -69,7 +68,7 @@ def _eigenvalue(design: Design) -> Statistic:
         return np.linalg.eigvalsh(r)[-1]
 
     has_speed = "speed" in design.family.traits
-    what = "time bins" if isinstance(design.family, Binned) else "times"
+    what = "time bins" if design.family.outcome.bins else "times"
     return Statistic(
         "time eigenvalue",
         "number",
@@ -95,8 +94,8 @@ def _by_item(design: Design, parts: list[str]) -> tuple[Any, pd.DataFrame]:
 
 
 def _shares(design: Design) -> Statistic:
-    family = design.family
-    names = family.bins.score_names if isinstance(family, Binned) else ["right"]
+    bins = design.family.outcome.bins
+    names = bins.score_names if bins else ["right"]
     used, parts = _by_item(design, names)
 
     def compute(sample: Sample) -> Floats:
@@ -136,12 +135,12 @@ def _time_quantiles(design: Design) -> Statistic:
 
 
 def _accuracy_by_time(design: Design) -> Statistic:
-    family = design.family
-    names = family.bins.bin_names if isinstance(family, Binned) else _FIFTHS
+    bins = design.family.outcome.bins
+    names = bins.bin_names if bins else _FIFTHS
 
     def compute(sample: Sample) -> Floats:
-        if isinstance(family, Binned):
-            group = family.bins.bin[sample.observed]
+        if bins:
+            group = bins.bin[sample.observed]
         else:
             cuts = sample.time_quantiles([0.2, 0.4, 0.6, 0.8]).T * (1 + 1e-9)
             group = sum(sample.time > cut[design.item] for cut in cuts)
@@ -155,7 +154,7 @@ def _accuracy_by_time(design: Design) -> Statistic:
         _either("Answers of some speed are right {} often than the model expects.", "less", "more"),
         compute,
         pd.DataFrame({"part": names}),
-        "Time bin" if isinstance(family, Binned) else "Fifth of each item's times",
+        "Time bin" if bins else "Fifth of each item's times",
     )
 
 

@@ -70,7 +70,7 @@ def suspect_items(arguments: Namespace, data: ResponseData) -> list[str]:
 
 def build_models(arguments: Namespace, data: ResponseData) -> dict[str, pm.Model]:
     """Build every model, and refuse a set that cannot be compared, before any is fitted."""
-    known = [name for name in [*models.__all__, *VARIANTS] if name != "speed_shift"]
+    known = [name for name in [*models.__all__, *VARIANTS] if name not in ("custom", "speed_shift")]
     built, binned = {}, False
     for name in labels(arguments.models or _usual_models(data)):
         if name not in known:

@@ -18,7 +18,7 @@ type Estimate = Callable[[NDArray[np.intp]], Mapping[str, NDArray[np.float64]]]
 def odd_scores(data: ResponseData, estimate: Estimate) -> dict[int, str]:
     """Describe, by position, the items whose scores never vary or go against the rest."""
     return (
-        _reversed(data, data.scores, "scores", lambda chosen: estimate(chosen)["ability"])
+        _reversed(data, data.scores, "scores", lambda chosen: estimate(chosen).get("ability", 0))
         | _always(data, data.scores == 1, "all answers are right")
         | _always(data, data.scores == 0, "all answers are wrong")
         | _always(data, data.timeout, "all responses are timeouts")
@@ -28,7 +28,7 @@ def odd_scores(data: ResponseData, estimate: Estimate) -> dict[int, str]:
 def odd_times(data: ResponseData, estimate: Estimate) -> dict[int, str]:
     """Do likewise for times, which must be positive."""
     reverse = _reversed(
-        data, -np.log(data.times), "times", lambda chosen: estimate(chosen)["speed"]
+        data, -np.log(data.times), "times", lambda chosen: estimate(chosen).get("speed", 0)
     )
     return reverse | _always(data, data.timeout, "all responses are timeouts")
 

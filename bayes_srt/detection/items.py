@@ -11,6 +11,7 @@ from bayes_srt.data.errors import name_labels
 from bayes_srt.data.labels import rows_for
 from bayes_srt.fitting.maximum import maximize
 from bayes_srt.models import lognormal, two_pl
+from bayes_srt.models.families.two_pl import UNTIMED
 from bayes_srt.posterior.chains import warn
 from bayes_srt.results.diagnostics import ItemWarning
 from bayes_srt.results.result import Result
@@ -19,6 +20,7 @@ type Items = pd.DataFrame | Result | None
 
 # With fewer, an item's estimated precision can be large enough to decide a person's result.
 _TO_CALIBRATE = 20
+_OTHER_MODELS = f"{UNTIMED} + ", "a custom model"  # whose parameters can have the same names
 
 
 class Known(NamedTuple):
@@ -73,6 +75,11 @@ def _calibrate(data: ResponseData, scores: bool) -> Known:
 
 
 def _read(table: pd.DataFrame, data: ResponseData, scores: bool) -> dict[str, Floats]:
+    if (model := table.attrs.get("calibration", {}).get("model", "")).startswith(_OTHER_MODELS):
+        raise DataError(
+            f"These statistics hold for plain lognormal times, and `items` is from {model}. "
+            "Use a fit without parts, or leave `items` out."
+        )
     used = data.responses_per_item > 0
     rows = rows_for(table, data.items[used], "item", "items")
     by_difficulty = "difficulty" in rows and "intercept" not in rows

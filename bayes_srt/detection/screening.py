@@ -63,7 +63,7 @@ class Screen(Described):
     """
 
     def __init__(self, fit: Fit, fdr: float = 0.05) -> None:
-        if not (isinstance(fit, Fit) and fit.family.groups and fit.family.suspect is not None):
+        if not (isinstance(fit, Fit) and fit.family.population.classes):
             raise TypeError(
                 "A Screen needs a Fit of models.speed_shift with its two groups. "
                 "bayes_srt.screen(data, suspect) makes both."
@@ -72,7 +72,9 @@ class Screen(Described):
         self.prevalence = float(self._values["prevalence"])
         self.mean_shift = float(self._values["mean_shift"])
         self._known = known_items(fit.data, fit)
-        self._contrast = Contrast(Speeds(self._known), fit.family.suspect)
+        self._contrast = Contrast(
+            Speeds(self._known), fit.likelihood.graph.description.constants["suspect"]
+        )
         self._tamed = drawn_in(self._contrast)
         self._probability = np.where(self._contrast.judged, fit._affected(self._tamed), np.nan)
         self._flagged = flags_at(self._probability, self.fdr)

@@ -15,7 +15,7 @@ from bayes_srt.data import DataError
 from bayes_srt.data.errors import quote
 from bayes_srt.data.labels import spelling
 from bayes_srt.models.description import description_of, has_responses
-from bayes_srt.models.family import Outcome
+from bayes_srt.models.outcomes import InWords
 
 
 class Observations(NamedTuple):
@@ -33,7 +33,7 @@ class Observations(NamedTuple):
 
     values: Floats | None
     n_discrete: int | None = None
-    outcome: Outcome | None = None
+    outcome: InWords | None = None
     responses: pd.DataFrame | None = None
 
 
@@ -46,15 +46,17 @@ def observations_of(model: pm.Model, data_in_potentials: bool) -> Observations:
         )
     description = description_of(model)
     family, data = description.family, description.data
-    values = _sorted(observed | {"responses": (seen := family.observe(data))})  # without padding
+    values = _sorted(
+        observed | {"responses": (seen := family.outcome.observe(data))}
+    )  # without padding
     if len(observed) > 1:
         return Observations(None if data_in_potentials else values)
     labels = [data.persons.map(spelling), data.items.map(spelling)]
     index = pd.MultiIndex(labels, [data.person_index, data.item_index])
-    columns = zip(("score", "time"), family.restore(seen, 1.0, 0.5), strict=True)
+    columns = zip(("score", "time"), family.outcome.restore(seen, 1.0, 0.5), strict=True)
     responses = pd.DataFrame({name: v for name, v in columns if v is not None}, index)
     return Observations(
-        None if data_in_potentials else values, None, family.outcome(data), responses
+        None if data_in_potentials else values, None, family.outcome.in_words(data), responses
     )
 
 

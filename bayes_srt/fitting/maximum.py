@@ -12,11 +12,12 @@ from bayes_srt.data import DataError
 from bayes_srt.data.errors import name_labels
 from bayes_srt.fitting.start import find_mode, starting_point
 from bayes_srt.marginal import Lattice
+from bayes_srt.marginal.lattice import ROUGH
 from bayes_srt.models.priors import free_name
 from bayes_srt.posterior.curvature import Blocks
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.parallel import count_cores, serial_blas
-from bayes_srt.posterior.peak import ROUGH, Objective, Peak, ascend, climb, survey
+from bayes_srt.posterior.peak import Objective, Peak, ascend, climb, survey
 from bayes_srt.results.integration_error import MAX_REFINEMENTS, TOLERANCE, lattice_error
 from bayes_srt.results.likelihood import Likelihood, check_size
 from bayes_srt.results.maximum_likelihood import MaximumLikelihood, Optimum
@@ -91,7 +92,7 @@ def _refuse_hopeless_items(likelihood: Likelihood) -> None:
             f"These items have no responses, and so no estimates: {name_labels(unused)}. "
             "Leave them out with data.select(items=data.responses_per_item > 0)."
         )
-    if len(spiked := data.items[free & likelihood.family.spiked_items(data)]):
+    if len(spiked := data.items[free & likelihood.family.outcome.spiked_items(data)]):
         raise DataError(
             f"Item {name_labels(spiked)} has only timeouts or only times of zero, so its density "
             "has no maximum. Leave it out with data.select(items=...), or use bayes_srt.sample."

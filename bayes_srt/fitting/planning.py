@@ -8,10 +8,10 @@ import numpy as np
 from bayes_srt.arrays import Floats
 from bayes_srt.fitting.plan import Plan
 from bayes_srt.fitting.start import find_mode, starting_point
-from bayes_srt.marginal.lattice import Lattice
+from bayes_srt.marginal.lattice import ROUGH, Lattice
 from bayes_srt.posterior.curvature import Blocks
 from bayes_srt.posterior.density import Density
-from bayes_srt.posterior.peak import ROUGH, Objective, hold, survey
+from bayes_srt.posterior.peak import Objective, hold, survey
 from bayes_srt.results.diagnostics import Diagnostics
 from bayes_srt.results.integration_error import choose_lattice
 from bayes_srt.results.likelihood import Likelihood
@@ -52,7 +52,7 @@ def first_plan(
     lattice = choose_lattice([likelihood(point) for point in points])
     # For a normal posterior, an acceptance rate of 0.65 gives most per gradient.
     tune, target_accept = (100, 0.65) if near_normal else (300, 0.8)
-    if likelihood.family.groups:
+    if likelihood.family.population.classes:
         shares = [likelihood.parameters(point)["prevalence"] for point in points]
         if np.std(np.log(shares)) > _MAYBE_EMPTY:  # then nothing holds the group's mean: a funnel
             tune, target_accept = 300, 0.92

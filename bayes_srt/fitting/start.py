@@ -34,7 +34,7 @@ def find_mode(
     density: Density, posterior: Objective, x: Floats, tolerance: float, cores: int
 ) -> Floats:
     """Climb from a starting point x."""
-    if description_of(density.model).family.groups and np.isfinite(posterior(x)[0]):
+    if description_of(density.model).family.population.classes and np.isfinite(posterior(x)[0]):
         # Scaled steps can leap to a mode that reads a slow minority as a fast majority.
         x = ascend(posterior, x, eye_array(len(x), format="csr"), 1e-2, steps=300)
     return climb(posterior, x, tolerance, Blocks(density.items()), cores)

@@ -10,14 +10,17 @@ class Lattice(NamedTuple):
     """How finely and how far the integral over persons is summed.
 
     The settings are relative, so one `Lattice` serves all parameter values. The defaults
-    are accurate to 1e-6 or better in a person's log-likelihood.
+    are accurate to 1e-6 or better in a person's log-likelihood on the fast path, and
+    otherwise to about 0.003 in the total.
 
     Attributes
     ----------
     spacing
         Distance between points, in units of the least posterior SD that the items allow.
+        In the general integral, it sets that of the scan for a person's modes.
     depth
         A person's sum stops where their log posterior has fallen by this much.
+        In the general integral, each 2.5 more asks for 1/e of the error.
     """
 
     spacing: float = 1.1
@@ -31,6 +34,10 @@ class Lattice(NamedTuple):
         """Return a lattice by which this one's error can be measured."""
         finer, default = self.refined(), Lattice()
         return Lattice(min(finer.spacing, default.spacing), max(finer.depth, default.depth))
+
+
+# Quick, and accurate enough to find a starting point and a scale, or to draw a person.
+ROUGH = Lattice(spacing=1.6, depth=12.0)
 
 
 def cheap_lattices(n_persons: int) -> Iterator[Lattice]:

@@ -16,6 +16,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.polynomial import Chebyshev, Polynomial
+from scipy.special import erfcx
 
 from bayes_srt.marginal.jit import helper, kernel
 
@@ -91,6 +92,7 @@ def _primitive(result: Any) -> Callable[[Callable[..., Any]], Any]:
             lambda _, a: (result(a), generate),
             lambda _, a, b: (result(a, b), generate),
             lambda _, a, b, c: (result(a, b, c), generate),
+            lambda _, a, b, c, d: (result(a, b, c, d), generate),
         )
         return intrinsic(typers[emit.__code__.co_argcount - 2])
 
@@ -115,6 +117,23 @@ def where(builder: Any, sign: Any, above: Any, otherwise: Any) -> Any:
     """Take ``above`` in the lanes where ``sign`` exceeds zero."""
     positive = builder.fcmp_ordered(">", sign, ir.Constant(_FLOATS, None))
     return builder.select(positive, above, otherwise)
+
+
+@_primitive(_vector)
+def where_equal(builder: Any, first: Any, second: Any, equal: Any, otherwise: Any) -> Any:
+    """Take ``equal`` in the lanes where two vectors are."""
+    return builder.select(builder.fcmp_ordered("==", first, second), equal, otherwise)
+
+
+def _from_llvm(name: str) -> Any:
+    def emit(builder: Any, x: Any) -> Any:
+        kind, symbol = ir.FunctionType(_FLOATS, [_FLOATS]), f"llvm.{name}.v{LANES}f64"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), [x])
+
+    return _primitive(_vector)(emit)
+
+
+magnitude, square_root = _from_llvm("fabs"), _from_llvm("sqrt")
 
 
 @_primitive(types.float64)
@@ -217,11 +236,16 @@ def polynomial(coefficients: tuple[float, ...], x: Vector) -> Vector:
 
 
 @helper
-def exp(x: Vector) -> Vector:
-    """Exponentiate x < 700 to 13 digits. It levels off at -200, short of slow subnormals."""
-    x = max(x, -200.0)
+def exp_within_range(x: Vector) -> Vector:
+    """Exponentiate x between -707 and 709, to 13 digits."""
     rounded = x * (1 / _LOG_2) + _ROUND
     return _scale(polynomial(_EXP_SERIES, x - (rounded - _ROUND) * _LOG_2), rounded)
+
+
+@helper
+def exp(x: Vector) -> Vector:
+    """Exponentiate x < 709. It levels off at -200, so that products are no slow subnormals."""
+    return exp_within_range(max(x, -200.0))
 
 
 @helper
@@ -248,3 +272,22 @@ def softmax(logits: Any) -> Vector:
     for s in range(len(logits)):
         store(logits, s, load(logits, s) * inverse)
     return peak + log(norm)
+
+
+_BEND = 4.0
+
+
+def _scaled_tail(u: np.ndarray) -> np.ndarray:
+    """Compute Φ(-a) exp(a² / 2) / t, which is smooth in t = (u + 1) / 2 = 4 / (4 + a)."""
+    t = (u + 1) / 2
+    return erfcx(_BEND * (1 / t - 1) / math.sqrt(2)) / (2 * t)
+
+
+_TAIL_SERIES = tuple(Chebyshev.interpolate(_scaled_tail, 17).convert(kind=Polynomial).coef)
+
+
+@helper
+def scaled_normal_tail(a: Vector) -> Vector:
+    """Compute Φ(-a) exp(a² / 2) for a ≥ 0."""
+    t = _BEND / (_BEND + a)
+    return t * polynomial(_TAIL_SERIES, 2.0 * t - 1.0)

@@ -1,6 +1,7 @@
 """Model factories. Each takes a `ResponseData` and returns a `pymc.Model`."""
 
 from bayes_srt.models.families.continuous import continuous_srt, continuous_srt_2d
+from bayes_srt.models.families.custom import custom
 from bayes_srt.models.families.hierarchical import hierarchical, irtree
 from bayes_srt.models.families.lognormal import lognormal, lognormal_hierarchical
 from bayes_srt.models.families.nominal import nominal
@@ -11,6 +12,7 @@ from bayes_srt.models.families.two_pl import two_pl
 __all__ = [
     "continuous_srt",
     "continuous_srt_2d",
+    "custom",
     "hierarchical",
     "irtree",
     "lognormal",

@@ -66,7 +66,7 @@ def read_anchors(family: Family, table: Any, data: ResponseData) -> Anchors:
     for parameter in (p for p in family.item_parameters if p.name in given):
         values = given[parameter.name]
         known[parameter.name] = _in_shape(parameter, values)
-        located |= family.located(parameter, values.notna().all(axis=1).to_numpy())
+        located |= _located(family, parameter, values.notna().all(axis=1).to_numpy(), items)
         if parameter.scales and values.abs().max(axis=None) > 0:
             scaled.add(parameter.scales)
         for name in (slopes[trait] for trait in parameter.locates if trait in slopes):
@@ -76,11 +76,21 @@ def read_anchors(family: Family, table: Any, data: ResponseData) -> Anchors:
     return Anchors(known, frozenset(located), frozenset(scaled))
 
 
+def _located(family: Family, parameter: Parameter, fixed: Any, items: pd.Index) -> set[str]:
+    """Free a contrast's mean too if both its lists have fixed items, so that drift flags nobody."""
+    contrasts = filter(None, map(family.population.contrasts.get, parameter.locates))
+    lists = family.constants(items)
+    return {*parameter.locates, *(c.trait for c in contrasts if len({*lists[c.on][fixed]}) == 2)}
+
+
 def _check_calibration(family: Family, theirs: Any, anchors: pd.Index, data: ResponseData) -> None:
     """Refuse a table from `items()` whose values meant something else."""
     if theirs is None:
         return
-    ours, remedy = family.calibration(data), "To use them anyway, call .attrs.clear() on the table."
+    ours, remedy = (
+        family.calibrated_for(data),
+        "To use them anyway, call .attrs.clear() on the table.",
+    )
     if theirs["model"] != ours["model"]:
         raise DataError(
             f"The values in `fixed` hold for {theirs['model']}, and this is {ours['model']}. "

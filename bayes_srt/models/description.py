@@ -1,10 +1,9 @@
-"""The observed variable of every model, and what inference reads back from it."""
+"""What a model is built from, and the observed variable that carries it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
@@ -16,24 +15,26 @@ from bayes_srt.arrays import Floats
 from bayes_srt.data import ResponseData
 from bayes_srt.graphs import in_double
 from bayes_srt.marginal import Mixture, whiten
-from bayes_srt.models.family import Family, Values
-from bayes_srt.models.layout import CORE_DIMS, Layout, lay_out
-from bayes_srt.models.parameters import Parameter
+from bayes_srt.models import definition
+from bayes_srt.models.family import Family
+from bayes_srt.models.layout import BY_PERSON, Layout, lay_out
+from bayes_srt.models.parameters import Parameter, Prior, Values, with_hyperparameters
 from bayes_srt.models.population import Population
 from bayes_srt.models.priors import Priors
 
 
 @dataclass(frozen=True, eq=False)
 class Description:
-    """What a factory was asked for."""
+    """All that a model is made from. Its file and its methods in a report are made from it too."""
 
     family: Family
-    population: Population
+    population: Population  # the family's, with any regression, and what fixed items set free
     data: ResponseData
     explicit: bool  # then its values include the `traits`, as (person, trait)
     covariates: Floats | None = None  # (person, covariate)
     known: Mapping[str, Floats] = field(default_factory=dict)  # of fixed items; NaN for the rest
     priors: Priors = field(default_factory=dict)  # the user's
+    defaults: Mapping[str, Prior | float] = field(default_factory=dict)  # a saved fit's
     prior_width: float = 1.0  # a factor for the SDs of the default priors
     options: Mapping[str, Any] = field(default_factory=dict)  # the factory's arguments, as given
     unchecked: bool = False  # whether they come from a file, and passed only the checks of its day
@@ -46,35 +47,62 @@ class Description:
     @property
     def parameters(self) -> list[Parameter]:
         """All that the marginal likelihood depends on."""
-        return [*self.family.groups, *self.family.item_parameters, *self.population.parameters]
+        by_item = [
+            (p.anchored or p) if p.name in self.known else p for p in self.family.item_parameters
+        ]
+        return [*by_item, *self.family.parameters, *self.population.parameters]
+
+    @property
+    def default_priors(self) -> dict[str, Prior | float]:
+        """By parameter or hyperparameter, the prior that it has unless the user gave another."""
+        declared = {p.name: p.prior for p in with_hyperparameters(self.parameters)}
+        return {name: p for name, p in declared.items() if p is not None} | dict(self.defaults)
+
+    @property
+    def constants(self) -> Mapping[str, Any]:
+        """The values by item that the definition takes as known."""
+        return self.family.constants(self.data.items)
 
     @in_double
     def integrand(self, values: Values, observed: TensorVariable) -> Mixture:
         """Build the graph of the integral over persons."""
-        form, groups = self.family.form(values, observed), []
-        for share, normal in self.population.groups(values):
-            own = whiten(form, normal, values["order"])
-            groups.append(own if share is None else own._replace(base=own.base + pt.log(share)))
-        return Mixture(groups)
+        family, (shares, normals) = self.family, zip(*self.population.groups(values), strict=True)
+        own = self.response_values(values)
+        groups: list[Any]
+        if family.fast_path and (form := family.fast_path(family, own, observed)) is not None:
+            groups = [whiten(form, normal, values["order"]) for normal in normals]
+        else:
+            groups = definition.general_integrands(family, own, observed, normals)
+        return Mixture(
+            [
+                group if share is None else group._replace(base=group.base + pt.log(share))
+                for share, group in zip(shares, groups, strict=True)
+            ]
+        )
+
+    def response_values(self, values: Values) -> Values:
+        """Leave out what belongs to the population."""
+        names = {p.name for p in self.population.parameters}
+        return {name: value for name, value in values.items() if name not in names}
 
     @in_double
     def log_likelihood(self, values: Values, observed: TensorVariable) -> TensorVariable:
         """Build the graph of each person's log-likelihood."""
-        if self.explicit:
-            return self.family.form(values, observed).log_likelihood(values["traits"])
-        return self.integrand(values, observed).log_likelihood()
+        if not self.explicit:
+            return self.integrand(values, observed).log_likelihood()
+        own = self.response_values(values)
+        return definition.log_likelihood(self.family, own, values["traits"], observed)
 
     @in_double
     def draw(self, values: Values, rng: Any) -> tuple[Any, dict[str, Any], TensorVariable]:
-        """Return the next rng, any new persons' traits and group by name, and responses."""
+        """Return the next rng, any new persons' traits and classes by name, and responses."""
         if self.explicit:
             persons, traits = dict[str, Any](), values["traits"]
         else:
             rng, persons = self.population.draw(values, rng)
             traits = pt.stack([persons[trait] for trait in self.family.traits], axis=1)
-        rng, drawn = self.family.draw(values, traits, rng)
-        unused = pt.shape_padright(values["item"] < 0, drawn.ndim - 2)
-        return rng, persons, pt.where(unused, np.int8(-1), drawn)
+        rng, drawn = definition.draw(self.family, self.response_values(values), traits, rng)
+        return rng, persons, drawn
 
 
 class ResponsesRV(SymbolicRandomVariable):
@@ -101,12 +129,13 @@ def responses_variable(description: Description, values: Values) -> TensorVariab
     family, rng = description.family, pt.random.rng()
     inner = {name: variable.type() for name, variable in values.items()}
     next_rng, _, drawn = description.draw(inner, rng)
-    dims = CORE_DIMS | {"traits": ("trait",)} | {p.name: p.dims for p in description.parameters}
-    core = ",".join(f"({','.join(dims.get(name, ()))})" for name in values)
+    dims = BY_PERSON | {p.name: p.dims for p in description.parameters}
+    core = ",".join(f"({','.join(dims.get(name, ['item']))})" for name in values)
+    own = "slot,measure" if family.outcome.measures else "slot"
     op = ResponsesRV(
         [*inner.values(), rng],
         [next_rng, drawn],
-        extended_signature=f"{core},[rng]->[rng],(slot{',measure' if family.measures else ''})",
+        extended_signature=f"{core},[rng]->[rng],({own})",
         name=family.name,
     )
     op.description, op.names = description, list(values)
@@ -116,7 +145,7 @@ def responses_variable(description: Description, values: Values) -> TensorVariab
 
 @dataclass(frozen=True, eq=False)
 class ModelGraph:
-    """What inference needs to know about a factory's model."""
+    """A description, with the variables that stand for its values in one model."""
 
     description: Description
     values: Mapping[str, TensorVariable]

@@ -1,24 +1,27 @@
 """The arguments that the factories have in common, declared and documented once."""
 
 import inspect
-from collections.abc import Callable, Iterator, KeysView, ValuesView
+from collections.abc import Callable, Iterator, KeysView, Sequence, ValuesView
 from copy import copy
-from dataclasses import replace
 from functools import wraps
 from typing import Any, Literal, TypedDict, cast
 
 import pandas as pd
 import pymc as pm
 
+from bayes_srt.data import ResponseData
 from bayes_srt.data.responses import check_data
 from bayes_srt.graphs import in_double
+from bayes_srt.models import parts as known_parts
 from bayes_srt.models.build import build_model
+from bayes_srt.models.family import Family, Part
 from bayes_srt.models.priors import Priors
 
 
 class Options(TypedDict, total=False):
-    """The keywords of `build_model`, for type checkers and editors."""
+    """The keywords that every factory takes."""
 
+    parts: Sequence[str | Part] | None
     persons: Literal["marginal", "explicit"]
     covariates: pd.DataFrame | pd.Series | None
     fixed: pd.DataFrame | pd.Series | None
@@ -42,6 +45,8 @@ _ARGUMENTS = {
     With False, there is no affected group: all shifts come from one normal distribution.""",
     "scores": """bool
     Explain the scores too, by a 2PL whose ability may be higher on the suspect items.""",
+    "parts": """sequence of str or Part, optional
+    Additions to the model from `bayes_srt.parts`, such as ``["speed_slopes", "skew"]``.""",
     "persons": """{"marginal", "explicit"}
     Integrate the persons out, or keep their traits as variables of the model.""",
     "covariates": """DataFrame, optional
@@ -52,6 +57,7 @@ _ARGUMENTS = {
     "priors": """mapping, optional
     Replacements by name, such as ``{"intercept": pm.Normal.dist(0, 2)}``.""",
 }
+_KEYWORD = inspect.Parameter.KEYWORD_ONLY
 _RETURNS = """
 Returns
 -------
@@ -59,30 +65,64 @@ pymc.Model
     Its observed variable is ``responses``."""
 
 
-def factory[**P](function: Callable[P, pm.Model]) -> Callable[P, pm.Model]:
-    """Spell a factory's ``**options`` out in its signature and docstring, and check its calls."""
+def factory[**P](function: Callable[P, Family]) -> Callable[P, pm.Model]:
+    """Turn a function that declares a family into one that builds its model.
+
+    Its ``**options`` are spelt out in the signature and the docstring. Its attribute ``declare``
+    takes the same arguments, and stops at the family.
+    """
     own = inspect.signature(function)
-    shared = inspect.signature(build_model).parameters
     arguments = {name: p for name, p in own.parameters.items() if name != "options"}
-    arguments |= {name: shared[name] for name in Options.__annotations__}
+    for name, kind in Options.__annotations__.items():
+        usual = "marginal" if name == "persons" else None
+        arguments[name] = inspect.Parameter(name, _KEYWORD, default=usual, annotation=kind)
 
     @in_double
-    @wraps(function)
-    def checked(*args: P.args, **kwargs: P.kwargs) -> pm.Model:
+    def declare(*args: Any, **kwargs: Any) -> tuple[Family, ResponseData, dict[str, Any]]:
         if unknown := [name for name in kwargs if name not in arguments]:
             raise TypeError(f"{function.__name__} takes no {unknown}. It takes {list(arguments)}.")
         given = own.bind(*args, **kwargs).arguments
         data = check_data(given.pop("data"))
         options = {name: _kept(v) for name, v in (given.pop("options", {}) | given).items()}
-        model = cast(Any, function)(data, **options)
-        op = model["responses"].owner.op
-        op.description = replace(op.description, options=options)
-        return model
+        family = _with_parts(cast(Any, function)(data, **options), options.get("parts"))
+        if "parts" in options:
+            options["parts"] = [part.name for part in family.parts]
+        return family, data, options
+
+    @in_double
+    @wraps(function)
+    def build(*args: P.args, **kwargs: P.kwargs) -> pm.Model:
+        return build_model(*declare(*args, **kwargs))
 
     described = [f"{name} : {_ARGUMENTS[name]}" for name in arguments if name in _ARGUMENTS]
-    checked.__doc__ = "\n".join([inspect.getdoc(function) or "", *described, _RETURNS])
-    vars(checked)["__signature__"] = own.replace(parameters=list(arguments.values()))
-    return checked
+    build.__doc__ = "\n".join([inspect.getdoc(function) or "", *described, _RETURNS])
+    signature = own.replace(parameters=list(arguments.values()), return_annotation=pm.Model)
+    vars(build).update(__signature__=signature, declare=declare)
+    return build
+
+
+def _with_parts(family: Family, listed: Any) -> Family:
+    names, found = known_parts.__all__, dict[str, Part]()
+    if not pd.api.types.is_list_like(listed):
+        listed = [] if listed is None else [listed]
+    for given in listed:
+        part = getattr(known_parts, given) if isinstance(given, str) and given in names else given
+        if any(part is getattr(known_parts, name) for name in names):
+            part = part()
+        if not isinstance(part, Part):
+            raise ValueError(f"There is no part {given!r}. `parts` takes a list among {names}.")
+        if part.name in found:
+            raise ValueError(f"`parts` has {part.name!r} twice. List it once.")
+        if part.requires not in family.features:
+            raise ValueError(
+                f"The part {part.name!r} needs the {part.requires} of a model such as "
+                f"lognormal_hierarchical, and this is {family.title}. Use that, or write the term "
+                "into the response function of models.custom."
+            )
+        found[part.name] = part
+    for name in sorted(found, key=[*names, *found].index):
+        family = family.adding(found[name])
+    return family
 
 
 def _kept(argument: Any) -> Any:

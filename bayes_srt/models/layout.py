@@ -1,5 +1,6 @@
 """Responses as (person, slot) arrays, which give PyMC one likelihood term per person."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,20 +21,22 @@ class Layout(NamedTuple):
     n_items: NDArray[np.int64]
     deadline: Floats | None  # (item,)
     covariates: Floats | None  # (person, covariate)
-    suspect: NDArray[np.bool_] | None  # (item,)
+    constants: Mapping[str, NDArray[Any]]  # (item,)
 
     def variables(self) -> dict[str, TensorVariable]:
         """Make shared variables, so that compiled code serves data of any shape."""
-        given = {name: v for name, v in self._asdict().items() if v is not None}
-        return {name: pytensor.shared(values, name=name) for name, values in given.items()}
+        given = self._asdict()
+        given |= given.pop("constants")
+        return {name: pytensor.shared(v, name=name) for name, v in given.items() if v is not None}
 
 
-# For PyMC, each of them has these dimensions beside any for persons.
-CORE_DIMS = {
+# The values that no definition takes, with the dimensions that they have for one person.
+BY_PERSON = {
     "item": ("slot",),
-    "deadline": ("item",),
+    "order": (),
+    "n_items": (),
     "covariates": ("covariate",),
-    "suspect": ("item",),
+    "traits": ("trait",),
 }
 
 
@@ -41,7 +44,7 @@ def lay_out(
     family: Family, data: ResponseData, covariates: Floats | None
 ) -> tuple[Layout, NDArray[Any]]:
     """Arrange the data by person; return the layout and the observed responses."""
-    responses, counts = family.observe(data), data.responses_per_person
+    responses, counts = family.outcome.observe(data), data.responses_per_person
     filled = np.arange(counts.max()) < counts[:, None]
     by_person = np.argsort(data.person_index.astype(np.int64) * data.n_items + data.item_index)
     item = np.full(filled.shape, -1, np.int32)
@@ -51,11 +54,11 @@ def lay_out(
     accuracy, slowness = (
         np.bincount(data.person_index, 0 * data.item_index if values is None else values, len(item))
         / counts.clip(1)
-        for values in family.restore(responses, 1.0, 0.5)
+        for values in family.outcome.restore(responses, 1.0, 0.5)
     )
     order = _order(item, accuracy, slowness)
-    n_items = np.array(data.n_items)
-    return Layout(item, order, n_items, data.deadline, covariates, family.suspect), observed
+    n_items, constants = np.array(data.n_items), family.constants(data.items)
+    return Layout(item, order, n_items, data.deadline, covariates, constants), observed
 
 
 def _order(item: NDArray[np.int32], accuracy: Floats, slowness: Floats) -> NDArray[np.int32]:

@@ -10,7 +10,7 @@ from pytensor.graph import Constant, ancestors, clone_replace
 
 from bayes_srt.graphs import PLAIN_NUMPY, interpret
 from bayes_srt.models.description import graph_of
-from bayes_srt.models.family import Values
+from bayes_srt.models.parameters import Values
 
 _DRAWS = 30_000  # of a trait, at each of a few draws of the other parameters
 _TOLERANCE = 0.05  # of its SD, and in a correlation
@@ -20,8 +20,8 @@ _MODEL = "pm.modelcontext(None)"
 def check_meaning(model: pm.Model) -> None:
     """Raise an error unless every parameter of a new model is what its name says."""
     graph = graph_of(model)
-    description, values = graph.description, graph.values
-    family = description.family
+    description, values = graph.description, graph.description.population.own(graph.values)
+    family, population = description.family, description.population
     for slope in (p for p in family.item_parameters if p.scales):
         known = description.known.get(slope.name, description.priors.get(slope.name))
         names = [f"{slope.scales}_effect", "rho"]
@@ -31,15 +31,21 @@ def check_meaning(model: pm.Model) -> None:
                 f"With every {slope.name} fixed at 0, the data say nothing about {idle}. Use a "
                 f"model without {slope.scales}."
             )
-    if "prevalence" in values and any(_is_fixed_at(values, "prevalence", end) for end in (0, 1)):
-        raise ValueError("With a `prevalence` of 0 or 1 there is one group. Pass groups=False.")
+    for share in (own.share.name for own in population.classes):
+        if any(_is_fixed_at(values, share, end) for end in (0, 1)):
+            raise ValueError(f"With a `{share}` of 0 or 1 there is one group. Pass groups=False.")
 
     traits = [model[name] for name in family.traits if description.own_traits]
     for trait in (trait for trait in traits if trait.name in description.priors):
-        if family.groups:
+        if population.classes:
             raise ValueError(
                 f"The probability of being affected holds for normal traits, so {trait.name!r} can "
                 "have no prior of yours. Set its SD's prior instead, or pass groups=False."
+            )
+        if others := {p.name for p in population.correlations.values()} - {"rho"}:
+            raise ValueError(
+                f"The correlations {sorted(others)} hold for normal traits, so {trait.name!r} can "
+                "have no prior of yours. Transform the trait in the function of models.custom."
             )
         _check_use(trait, [other for other in traits if other is not trait], values)
         # The default speed is a regression on ability, whose slope is ρ at the usual SD alone.
@@ -47,7 +53,7 @@ def check_meaning(model: pm.Model) -> None:
         regressor &= not _is_fixed_at(values, "rho", 0)
         if regressor or {f"{trait.name}_sd", f"{trait.name}_mean"} & {*values}:
             _check_moments(model, trait, values, regressor)
-        if trait.name == "speed" and family.has_rho:
+        if trait.name == "speed" and population.has_rho:
             _check_correlation(model, values)
 
 

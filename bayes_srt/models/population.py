@@ -1,100 +1,188 @@
-"""The normal distribution of the persons' traits, and its regression on covariates."""
+"""The normal distribution of the persons' traits, with its regression and its latent classes."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import pymc as pm
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
 from bayes_srt.data.covariates import Coding
-from bayes_srt.marginal import Normal
-from bayes_srt.models.family import Family, Values
-from bayes_srt.models.parameters import POSITIVE, Parameter, from_data
+from bayes_srt.marginal.normal import Normal, cholesky
+from bayes_srt.models.parameters import (
+    FromData,
+    Parameter,
+    Values,
+    normal,
+    standard_deviation,
+    uniform,
+)
 
-_RHO = Parameter("rho", (), lambda _: pm.Uniform.dist(-1, 1), bounds=(-1, 1))
+
+class LatentClass(NamedTuple):
+    """A share of the persons, whose traits' means lie above those of the usual ones."""
+
+    name: str
+    share: Parameter
+    means: Mapping[str, Parameter]  # by trait
+
+
+class Contrast(NamedTuple):
+    """A trait that is added to another on the items of a list."""
+
+    trait: str
+    on: str  # the constant that marks those
 
 
 @dataclass(frozen=True, eq=False)
 class Population:
-    """trait = mean + covariates @ effect + residual, with residual SDs and correlation ρ.
+    """trait = mean + covariates @ effect + residual, with correlated residuals.
 
     A mean that is not among the parameters is 0, and an SD is 1. Covariates are centred,
-    so the mean is that of the average person. An affected group differs in its means alone.
+    so the mean is that of the average person.
+
+    Attributes
+    ----------
+    traits
+        For a fast path, those on which no row depends come last.
+    sds
+        By trait, an SD that is estimated.
+    contrasts
+        By the trait that each is added to. They correlate with nothing.
+    classes
+        Those beside the usual persons.
+    located
+        The traits whose mean is estimated.
+    coding
     """
 
     traits: tuple[str, ...]
-    parameters: list[Parameter]
-    coding: Coding | None
+    sds: Mapping[str, Parameter] = field(default_factory=dict)
+    contrasts: Mapping[str, Contrast] = field(default_factory=dict)
+    classes: Sequence[LatentClass] = ()
+    located: Collection[str] = ()
+    coding: Coding | None = None
+
+    def adding(self, sds: Mapping[str, Parameter]) -> "Population":
+        """Return the population with further traits."""
+        return replace(self, traits=(*self.traits, *sds), sds={**self.sds, **sds})
+
+    def given(
+        self, coding: Coding | None, located: Collection[str], scaled: Collection[str]
+    ) -> "Population":
+        """Add a regression, and free the means and SDs of some traits."""
+        sds = {trait: standard_deviation(f"{trait}_sd", 1.0) for trait in scaled}
+        return replace(self, sds=sds | dict(self.sds), located=located, coding=coding)
+
+    @property
+    def has_rho(self) -> bool:
+        """Whether there are an ability and a speed to correlate."""
+        return {"ability", "speed"} <= set(self.traits)
+
+    @cached_property
+    def correlations(self) -> dict[tuple[str, str], Parameter]:
+        """By pair of traits. Given those before both, each pair's correlation is uniform."""
+        added = [contrast.trait for contrast in self.contrasts.values()]
+        traits = [trait for trait in self.traits if trait not in added]
+        found: dict[tuple[str, str], Parameter] = {}
+        for (i, a), (_, b) in combinations(enumerate(traits), 2):
+            name = "rho" if (a, b) == ("ability", "speed") else f"rho_{a}_{b}"
+            own = Parameter(name, (), uniform(-1, 1), bounds=(-1, 1))
+            if i:
+                pairs = [pair for end in (a, b) for pair in combinations([*traits[:i], end], 2)]
+                own = replace(
+                    own,
+                    prior=None,
+                    hyperparameters=(replace(own, name=f"partial_{name}"),),
+                    formula=partial(_from_partial, i + 1),
+                    needs=tuple(found[pair].name for pair in pairs),
+                )
+            found[a, b] = own
+        return found
+
+    @cached_property
+    def parameters(self) -> list[Parameter]:
+        """Those of the classes, the correlations, the means and SDs, and the effects."""
+        found = [p for own in self.classes for p in (own.share, *own.means.values())]
+        found += self.correlations.values()
+        for trait in self.traits:
+            found += [Parameter(f"{trait}_mean", (), normal(0, 2))] * (trait in self.located)
+            found += [self.sds[trait]] if trait in self.sds else []
+        if self.coding is not None:
+            # An effect of about one unit of the trait, per level or per SD of a number.
+            unit = FromData("effect_unit", 1 / self.coding.scale, "covariate")
+            effect = Parameter("", ("covariate",), normal(0, unit), unit=unit)
+            found += [replace(effect, name=f"{trait}_effect") for trait in self.traits]
+        return found
+
+    def own(self, values: Values) -> Values:
+        """Keep its parameters' values. A definition may use such a name for something else."""
+        return {p.name: values[p.name] for p in self.parameters}
+
+    def usual(self, values: Values) -> Normal:
+        """Give the distribution of the persons in no latent class, at average covariates."""
+        own, position = self.own(values), self.traits.index
+        return Normal(
+            [own.get(f"{trait}_mean", 0.0) for trait in self.traits],
+            [own.get(f"{trait}_sd", 1.0) for trait in self.traits],
+            {(position(a), position(b)): own[p.name] for (a, b), p in self.correlations.items()},
+        )
 
     def groups(self, values: Values) -> list[tuple[Any, Normal]]:
-        """Give the share (None if it is all) and distribution of each group, the affected last."""
-        offset = []
+        """Give the share (None if all) and distribution of the usual persons and of each class."""
+        usual = self.usual(values)
         if self.coding is not None:
             offset = [values["covariates"] @ values[f"{trait}_effect"] for trait in self.traits]
-        usual = Normal(
-            [values.get(f"{trait}_mean", 0.0) for trait in self.traits],
-            [values.get(f"{trait}_sd", 1.0) for trait in self.traits],
-            offset,
-        )
-        if "rho" in values:
-            usual = usual._replace(rho=values["rho"], partner=self.traits.index("speed"))
-        if "prevalence" not in values:
-            return [(None, usual)]
-        raised = [
-            mean + values.get(f"mean_{trait}", 0.0)
-            for trait, mean in zip(self.traits, usual.mean, strict=True)
-        ]
-        share = values["prevalence"]
-        return [(1 - share, usual), (share, usual._replace(mean=raised))]
+            usual = usual._replace(offset=offset)
+        others = []
+        for _, share, means in self.classes:
+            raised = [
+                mean + values[means[trait].name] if trait in means else mean
+                for trait, mean in zip(self.traits, usual.mean, strict=True)
+            ]
+            others.append((values[share.name], usual._replace(mean=raised)))
+        return [(1 - sum(share for share, _ in others) if others else None, usual), *others]
 
     def next_trait(self, values: Values, earlier: Sequence[TensorVariable]) -> TensorVariable:
         """Make the ``.dist()`` of a trait, given the values of those before it."""
         groups = self.groups(values)
-        parts = [pm.Normal.dist(*normal.next_trait(earlier)) for _, normal in groups]
-        if f"mean_{self.traits[len(earlier)]}" not in values:
+        parts = [pm.Normal.dist(*own.next_trait(earlier)) for _, own in groups]
+        if not any(self.traits[len(earlier)] in own.means for own in self.classes):
             return parts[0]
 
-        def log_joint(share: Any, normal: Normal) -> TensorVariable:
-            before = (pm.Normal.dist(*normal.next_trait(earlier[:k])) for k in range(len(earlier)))
+        def log_joint(share: Any, own: Normal) -> TensorVariable:
+            before = (pm.Normal.dist(*own.next_trait(earlier[:k])) for k in range(len(earlier)))
             return pt.log(share) + sum(map(pm.logp, before, earlier))
 
         weights = pt.stack([log_joint(*group) for group in groups], axis=-1)
         return pm.Mixture.dist(pt.special.softmax(weights, axis=-1), parts)
 
     def draw(self, values: Values, rng: Any) -> tuple[Any, dict[str, TensorVariable]]:
-        """Draw new persons' traits, and in a mixture who is affected; return the next rng too."""
-        size, group = values["item"].shape[:1], {}
-        (_, normal), *others = self.groups(values)
-        for share, affected in others:
+        """Draw new persons' traits, and who is in each latent class; return the next rng too."""
+        size, members = values["item"].shape[:1], {}
+        (_, drawn), *others = self.groups(values)
+        if others:
             rng, u = rng.uniform(size=size)
-            group["affected"] = u < share
-            means = zip(affected.mean, normal.mean, strict=True)
-            normal = normal._replace(mean=[pt.where(u < share, *pair) for pair in means])
+        for own, (share, raised) in zip(self.classes, others, strict=True):
+            members[own.name], u = (u >= 0) & (u < share), u - share
+            means = zip(raised.mean, drawn.mean, strict=True)
+            drawn = drawn._replace(mean=[pt.where(members[own.name], *pair) for pair in means])
         traits: list[TensorVariable] = []
         for _ in self.traits:
-            rng, trait = rng.normal(*normal.next_trait(traits), size=size)
+            rng, trait = rng.normal(*drawn.next_trait(traits), size=size)
             traits.append(trait)
-        return rng, dict(zip(self.traits, traits, strict=True)) | group
+        return rng, dict(zip(self.traits, traits, strict=True)) | members
 
 
-def population_of(
-    family: Family, coding: Coding | None, located: Collection[str], scaled: Collection[str]
-) -> Population:
-    """Declare a population whose means and SDs are free for the traits named."""
-    own = {parameter.name: parameter for parameter in family.spreads}
-    parameters = [_RHO] if family.has_rho else []
-    for trait in family.traits:
-        if trait in located:
-            parameters.append(Parameter(f"{trait}_mean", (), lambda w: pm.Normal.dist(0, 2 * w)))
-        if (name := f"{trait}_sd") in own or trait in scaled:
-            usual = Parameter(name, (), lambda w: pm.LogNormal.dist(0, w), bounds=POSITIVE)
-            parameters.append(own.get(name, usual))
-    if coding is not None:
-        # An effect of about one unit of the trait, per level or per SD of a number.
-        unit = partial(from_data, "effect_unit", 1 / coding.scale, "covariate")
-        effect = Parameter("", ("covariate",), lambda w: pm.Normal.dist(0, w * unit()), unit=unit)
-        parameters += [replace(effect, name=f"{trait}_effect") for trait in family.traits]
-    return Population(family.traits, parameters, coding)
+def _from_partial(n: int, partial_correlation: Any, *known: Any) -> Any:
+    """Correlate two traits, given the correlations among the n - 1 before them and each."""
+    pairs = list(combinations(range(n), 2))
+    first, second = (
+        cholesky(n, dict(zip(pairs, own, strict=True)))[-1]
+        for own in (known[: len(pairs)], known[len(pairs) :])
+    )
+    shared = sum(first[k] * second[k] for k in range(n - 1))
+    return shared + partial_correlation * first[n - 1] * second[n - 1]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
@@ -17,9 +17,18 @@ from pytensor.tensor import TensorVariable
 from pytensor.tensor.random.op import RandomVariable
 
 from bayes_srt.arrays import Floats
-from bayes_srt.models.parameters import Parameter
+from bayes_srt.models.log_uniform import LogUniform
+from bayes_srt.models.parameters import FromData, Parameter, Prior, with_hyperparameters
 
 type Priors = Mapping[str, Any]
+
+
+class Choices(NamedTuple):
+    """Where a parameter's prior comes from."""
+
+    own: Priors  # the user's
+    defaults: Mapping[str, Prior | float] = {}  # in place of the declared ones, as a file has them
+    width: float = 1.0  # a factor for the SDs of the default priors
 
 
 class InUnits(Transform):
@@ -45,7 +54,9 @@ class InUnits(Transform):
 
 def check_names(priors: Priors, parameters: Sequence[Parameter], others: Sequence[str]) -> None:
     """Refuse priors for anything but the parameters, their hyperparameters and ``others``."""
-    valid = [p.name for parameter in parameters for p in (parameter, *parameter.hyperparameters)]
+    # A formula that only carries values to a prior is no variable of the model.
+    inner = with_hyperparameters(hyper for p in parameters for hyper in p.hyperparameters)
+    valid = [p.name for p in parameters] + [p.name for p in inner if not p.formula]
     valid += others
     if not isinstance(priors, Mapping):
         raise TypeError(f"`priors` must be a dict from name to prior, with names among {valid}.")
@@ -59,39 +70,77 @@ def free_name(model: pm.Model, name: str) -> str:
 
 
 def add_parameter(
-    parameter: Parameter,
-    priors: Priors,
-    width: float,
-    known: Floats | None = None,
-    needed: Sequence[Any] = (),
+    parameter: Parameter, choices: Choices, known: Floats | None = None, needed: Sequence[Any] = ()
 ) -> TensorVariable:
     """Create a parameter in the model on the context stack, with any values that are not NaN."""
     name, dims, model = parameter.name, parameter.dims, pm.modelcontext(None)
     if known is None:
-        return _add(parameter, priors, width, needed)
+        return _add(parameter, choices, needed)
     if not np.isnan(known).any():
-        if idle := [p.name for p in (parameter, *parameter.hyperparameters) if p.name in priors]:
+        if idle := [p.name for p in with_hyperparameters([parameter]) if p.name in choices.own]:
             raise ValueError(f"{name!r} is fixed for all items, so {idle} can have no prior.")
         return pm.Data(name, known, dims=dims or None)
 
     free = np.flatnonzero(np.isnan(known).reshape(len(known), -1).any(axis=1))
     model.add_coord(f"{name}_item", [model.coords["item"][i] for i in free])
     rest = replace(parameter, name=f"{name}_free", dims=(f"{name}_item", *dims[1:]))
-    renamed = {rest.name if key == name else key: prior for key, prior in priors.items()}
-    estimated = _add(rest, renamed, width)
+    own, defaults = (
+        {rest.name if key == name else key: prior for key, prior in priors.items()}
+        for priors in choices[:2]
+    )
+    estimated = _add(rest, Choices(own, defaults, choices.width))
     whole = pytensor.shared(np.nan_to_num(known))[pytensor.shared(free)].set(estimated)
     return pm.Deterministic(name, whole, dims=dims)
 
 
-def _add(
-    parameter: Parameter, priors: Priors, width: float, needed: Sequence[Any] = ()
-) -> TensorVariable:
-    name = parameter.name
-    if name not in priors:
-        hyperparameters = [_add(hyper, priors, width) for hyper in parameter.hyperparameters]
-        return _register(parameter, parameter.default(width, *hyperparameters, *needed))
+def _in_model(number: FromData) -> TensorVariable:
+    model = pm.modelcontext(None)
+    return (
+        model[number.name]
+        if number.name in model.named_vars
+        else pm.Data(*number[:2], dims=number.dims)
+    )
 
-    if idle := [hyper.name for hyper in parameter.hyperparameters if hyper.name in priors]:
+
+def _default(parameter: Parameter, choices: Choices, needed: Sequence[Any] = ()) -> Any:
+    """Make a ``.dist()``, a number, or the value of a formula."""
+    declared = {hyper.name: hyper for hyper in parameter.hyperparameters}
+
+    def hyperparameter(name: str) -> TensorVariable:
+        hyper = declared.get(name, Parameter(name, ()))
+        return _default(hyper, choices) if hyper.formula else _add(hyper, choices)
+
+    if parameter.formula:
+        return parameter.formula(*map(hyperparameter, declared), *needed)
+    prior: Any = choices.defaults.get(parameter.name, parameter.prior)
+    if not isinstance(prior, Prior):
+        return prior * choices.width
+    arguments = {}
+    for key, value in prior.arguments.items():
+        if isinstance(value, str):
+            arguments[key] = hyperparameter(value)
+        else:
+            number = _in_model(value) if isinstance(value, FromData) else value
+            arguments[key] = number * choices.width if key == "sigma" else number
+    if prior.distribution == "ZeroSumNormal":
+        arguments["support_shape"] = [pm.modelcontext(None).dim_lengths[parameter.dims[0]]]
+    return DISTRIBUTIONS[prior.distribution].dist(**arguments)
+
+
+DISTRIBUTIONS = {
+    kind.__name__: kind
+    for kind in (pm.HalfNormal, pm.LogNormal, LogUniform, pm.Normal, pm.Uniform, pm.ZeroSumNormal)
+}
+
+
+def _add(parameter: Parameter, choices: Choices, needed: Sequence[Any] = ()) -> TensorVariable:
+    name, priors = parameter.name, choices.own
+    if name not in priors:
+        return register(parameter, _default(parameter, choices, needed))
+
+    if idle := [
+        p.name for p in with_hyperparameters(parameter.hyperparameters) if p.name in priors
+    ]:
         raise ValueError(f"{idle} belongs to the default prior of {name!r}. Set one or the other.")
     prior = priors[name]
     if callable(prior) and not isinstance(prior, type):
@@ -100,7 +149,7 @@ def _add(
             raise TypeError(f"The prior function for {name!r} must return a variable of that name.")
     else:
         _check_kind(parameter, prior)
-        variable = _register(parameter, prior)
+        variable = register(parameter, prior)
     _check_bounds(parameter, variable)
     return variable
 
@@ -109,7 +158,8 @@ def _is_dist(prior: Any) -> bool:
     return isinstance(prior, TensorVariable) and hasattr(getattr(prior.owner, "op", 0), "ndim_supp")
 
 
-def _register(parameter: Parameter, prior: Any) -> TensorVariable:
+def register(parameter: Parameter, prior: Any) -> TensorVariable:
+    """Make a ``.dist()`` a variable of the model on the context stack, and likewise any value."""
     if isinstance(prior, Real):
         return pt.constant(float(prior), name=parameter.name, dtype="float64")
     if not _is_dist(prior):
@@ -123,7 +173,7 @@ def _register(parameter: Parameter, prior: Any) -> TensorVariable:
     resized = change_dist_size(prior, shape[: len(shape) - prior.owner.op.ndim_supp])
     options = {}
     if parameter.unit is not None and _default_transform(resized.owner.op, resized) is None:
-        options["default_transform"] = InUnits(parameter.unit())
+        options["default_transform"] = InUnits(_in_model(parameter.unit))
     return model.register_rv(resized, parameter.name, dims=parameter.dims or None, **options)
 
 

@@ -1,6 +1,6 @@
 """Responses of new persons from known parameters."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,10 @@ from bayes_srt.data import DataError, ResponseData
 from bayes_srt.data.covariates import learn_coding
 from bayes_srt.data.labels import labelled
 from bayes_srt.data.rules import Deadline, deadline_by_item
-from bayes_srt.data.suspect import suspect_mask
 from bayes_srt.graphs import interpret
-from bayes_srt.models.description import Description, graph_of
+from bayes_srt.models.description import Description, description_of
 from bayes_srt.models.family import Family
 from bayes_srt.models.layout import Layout
-from bayes_srt.models.population import population_of
 from bayes_srt.models.truth import read_truth
 
 
@@ -32,7 +30,7 @@ def simulate(
     n_items: int | None = None,
     items_per_person: int | None = None,
     covariates: pd.DataFrame | pd.Series | None = None,
-    traits: pd.DataFrame | None = None,
+    traits: pd.DataFrame | Sequence[str] | None = None,
     random_seed: Seed = None,
     **options: Any,
 ) -> tuple[ResponseData, pd.DataFrame]:
@@ -60,9 +58,10 @@ def simulate(
     traits : DataFrame, optional
         The persons, in place of new ones: a row for each, and a column for each of the model's
         traits, such as the ``true_persons`` of an earlier call. The population then has no say.
+        For `models.custom`, a list of names is the factory's argument.
     random_seed : int or numpy.random.Generator, optional
     **options
-        For the factory, such as ``variant``, ``bins`` or ``suspect``.
+        For the factory, such as ``variant``, ``bins``, ``parts`` or ``suspect``.
 
     Returns
     -------
@@ -79,32 +78,35 @@ def simulate(
     >>> data.n_responses, list(persons.columns)
     (2000, ['ability', 'speed'])
     """
+    if isinstance(traits, list | tuple) and all(isinstance(name, str) for name in traits):
+        options, traits = options | {"traits": traits}, None
     if traits is not None and covariates is not None:
         raise ValueError("Covariates bear only on the traits, so pass either those or `traits`.")
     family, probe = _family_of(factory, deadline is not None, options)
     persons = _persons(check_count("n_persons", n_persons), covariates)
     coding = None if covariates is None else learn_coding(covariates, persons)
-    given = {end: [t for t in family.traits if t + end in parameters] for end in ("_mean", "_sd")}
-    population = population_of(family, coding, given["_mean"], given["_sd"])
+    names = {*parameters.keys()} - {p.name for p in (*family.item_parameters, *family.parameters)}
+    free = ([t for t in family.traits if t + end in names] for end in ("_mean", "_sd"))
+    population = family.population.given(coding, *free)
     description = Description(family, population, probe, explicit=traits is not None)
     items, truth = read_truth(description, parameters, n_items)
 
     rng, limit = np.random.default_rng(random_seed), deadline_by_item(deadline, items)
     item = _design(len(persons), len(items), items_per_person, rng)
     columns = coding.columns(covariates, persons) if coding else None
-    suspect = None if family.suspect is None else suspect_mask(items, options["suspect"])
-    layout = Layout(item, np.empty(0, np.int32), np.array(len(items)), limit, columns, suspect)
+    known = family.constants(items)
+    layout = Layout(item, np.empty(0, np.int32), np.array(len(items)), limit, columns, known)
     values = layout.variables() | {name: pytensor.shared(value) for name, value in truth.items()}
     if traits is not None:
-        traits = _given(traits, family, len(persons))
-        persons, values["traits"] = traits.index, pt.constant(traits.to_numpy())
+        traits = table = _given(traits, family, len(persons))
+        persons, values["traits"] = table.index, pt.constant(table.to_numpy())
     _, latent, responses = description.draw(
         values, pt.random.shared_rng(seed=int(rng.integers(2**63)))
     )
     drawn, *true = interpret([], [responses, *latent.values()])()
 
     item_index = item.ravel()
-    correct, rt = family.restore(
+    correct, rt = family.outcome.restore(
         drawn.reshape(item.size, *drawn.shape[2:]),
         None if limit is None else limit[item_index],
         rng.random(item.size),
@@ -146,13 +148,17 @@ def _family_of(
     if idle := [name for name in ("fixed", "priors") if name in options]:
         raise TypeError(f"simulate takes no {idle}. Put all values in `parameters`.")
     probe = ResponseData.from_arrays([[1, 1]], [[0.5, 0.5]], deadline=1 if has_deadline else None)
-    options = {name: [0] if name == "suspect" else value for name, value in options.items()}
     try:
-        return graph_of(factory(probe, **options)).description.family, probe
+        if declare := getattr(factory, "declare", None):
+            family = declare(probe, **options)[0]
+        else:
+            family = description_of(factory(probe, **options)).family
+        family.outcome.observe(probe)
     except DataError:
         if has_deadline:
             raise
         raise ValueError("Pass the `deadline`, of which this model's times are shares.") from None
+    return family, probe
 
 
 def _persons(count: int, covariates: Any) -> pd.Index:

@@ -11,8 +11,6 @@ from bayes_srt.arrays import Floats
 from bayes_srt.models.description import Description
 from bayes_srt.models.parameters import Parameter
 
-_MAY_BE_ZERO = ("prevalence", "shift_sd", "gain_sd")  # as in a null study
-
 
 def read_truth(
     description: Description, given: Mapping[str, Any], n_items: int | None
@@ -45,9 +43,20 @@ def read_truth(
     coords = {"item": range(count), "covariate": coding.center.index if coding else []}
     coords |= family.coords
     values = {p.name: _full(p, given[p.name], coords) for p in description.parameters}
+    _check_correlations(description, values)
     if as_difficulty:
         values["intercept"] *= -values["ability_slope"]
     return (labelled[0] if labelled else pd.RangeIndex(count)).rename("item"), values
+
+
+def _check_correlations(description: Description, values: Mapping[str, Floats]) -> None:
+    population = description.population
+    matrix = np.eye(len(population.traits))
+    for (i, j), r in population.usual(values).correlations.items():
+        matrix[i, j] = matrix[j, i] = r
+    if np.linalg.eigvalsh(matrix)[0] < -1e-9:
+        names = [p.name for p in population.correlations.values()]
+        raise ValueError(f"No traits can have these correlations at once: {names}. Weaken one.")
 
 
 def _full(parameter: Parameter, value: Any, coords: Mapping[str, Any]) -> Floats:
@@ -67,7 +76,7 @@ def _full(parameter: Parameter, value: Any, coords: Mapping[str, Any]) -> Floats
         ) from None
     if not np.isfinite(value).all():
         raise ValueError(f"{name!r} must be finite.")
-    zero = low == 0 and np.any(value == 0) and name not in _MAY_BE_ZERO
+    zero = low == 0 and np.any(value == 0) and not parameter.may_be_zero
     if zero or not np.all((low <= value) & (value <= high)):
         raise ValueError(f"{name!r} must lie between {low} and {high}.")
     return value

@@ -40,7 +40,10 @@ def person_times(source: Screen | Result, person: Any, suspect: Any = None) -> F
     [position] = locate(fit.data.persons, [person], "person")
     if not fit.data.responses_per_person[position]:
         raise DataError(f"Person {person!r} has no responses.")
-    data, mask = fit.data.select(persons=[person]), fit.family.suspect
+    data, mask = (
+        fit.data.select(persons=[person]),
+        fit.likelihood.graph.description.constants.get("suspect"),
+    )
     if suspect is not None:
         mask = suspect_mask(data.items, suspect)
     known = known_items(data, fit)

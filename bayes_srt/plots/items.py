@@ -7,10 +7,9 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from bayes_srt.data.bins import Cuts, time_bins
+from bayes_srt.data.bins import Cuts, TimeBins, time_bins
 from bayes_srt.data.labels import positions_of
 from bayes_srt.models.anchors import column_names
-from bayes_srt.models.families.categorical import Binned
 from bayes_srt.plots import style
 from bayes_srt.plots.style import BLUE, GREY, LIGHT, RED, panels, plain
 from bayes_srt.results.curves import trait_curves
@@ -81,12 +80,19 @@ def categories(fit: Result, items: Any = None, *, trait: str | None = None) -> F
 
     figure, axes = panels(len(chosen), 4, (1.8, 1.7), sharex=True, sharey=True)
     looks: list[dict[str, Any]] = [{"color": BLUE}]
-    if isinstance(family, Binned):
-        curves, quantity, looks = probability, "Probability", _score_looks(family)
+    if bins := family.outcome.bins:
+        curves, quantity, looks = probability, "Probability", _score_looks(bins)
     else:
-        correct, time = family.restore(observed.reshape(-1, *observed.shape[3:]), None, None)
-        scored = trait in ("ability", "gain")
-        values = np.reshape(correct if scored else time, probability.shape)  # type: ignore[arg-type]
+        correct, time = family.outcome.restore(
+            observed.reshape(-1, *observed.shape[3:]), None, None
+        )
+        scored = time is None
+        if correct is not None and not scored and trait != "speed":  # does it move the scores?
+            limit = np.inf if data.deadline is None else data.deadline[chosen, None, None]
+            finished = probability * (time.reshape(probability.shape) < limit)
+            right = (finished * correct.reshape(finished.shape)).sum(-1) / finished.sum(-1)
+            scored = bool(np.nanmax(np.ptp(right, axis=1)) > 1e-3)
+        values = np.reshape(correct if scored else time, probability.shape)
         curves = (probability * values).sum(axis=-1, keepdims=True)
         quantity = "Probability of a right answer" if scored else "Mean time"
     for ax, label, own in zip(axes, data.items[chosen], curves, strict=True):
@@ -101,9 +107,8 @@ def categories(fit: Result, items: Any = None, *, trait: str | None = None) -> F
     return figure
 
 
-def _score_looks(family: Binned) -> list[dict[str, Any]]:
+def _score_looks(bins: TimeBins) -> list[dict[str, Any]]:
     """Draw right answers solid and wrong ones dashed, the faster the darker."""
-    bins = family.bins
     shades = 0.95 - 0.45 * bins.bin / bins.bin.max()
     return [
         {
@@ -127,7 +132,8 @@ def information(fit: Result) -> Figure:
     matplotlib.figure.Figure
     """
     data = check_fit(fit).data
-    traits = [trait for trait in fit.family.traits if trait in ("ability", "speed")]
+    added = [contrast.trait for contrast in fit.family.population.contrasts.values()]
+    traits = [trait for trait in fit.family.traits if trait not in added]
     figure, axes = panels(2 * len(traits), len(traits), (3.4, 2.2), sharex="col")
     exposure = data.responses_per_item / np.count_nonzero(data.responses_per_person)
     for trait, test, each in zip(traits, axes, axes[len(traits) :], strict=False):
@@ -143,6 +149,11 @@ def information(fit: Result) -> Figure:
             ax.set(ylabel=f"{name} information", ylim=(0, 1.05 * ax.dataLim.y1))
         each.set_xlabel(trait.capitalize())
     return figure
+
+
+def has_slopes(fit: Result) -> bool:
+    """Say whether `slopes` applies to a fit."""
+    return fit.family.population.has_rho and any(p.scales for p in fit.family.item_parameters)
 
 
 def slopes(fit: Result, prob: float = 0.5) -> Figure:
@@ -161,6 +172,8 @@ def slopes(fit: Result, prob: float = 0.5) -> Figure:
     matplotlib.figure.Figure
     """
     family, table = check_fit(fit, "ability", "speed").family, fit.items(prob)
+    if not has_slopes(fit):
+        raise ValueError(f"{family.title} declares no slopes. Plot the columns of fit.items().")
     [ability] = [p for p in family.item_parameters if p.scales == "ability"]
     y = "speed_slope" if "speed_slope" in table else "time_precision"
     figure, [ax] = panels()

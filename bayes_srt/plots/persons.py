@@ -29,7 +29,7 @@ def persons(fit: Result, prob: float = 0.95) -> Figure:
     """
     table = check_fit(fit).persons(prob).query("n_responses > 0")
     figure, [ax] = panels()
-    trait, both = fit.family.traits[0], fit.family.has_rho
+    trait, both = fit.family.traits[0], fit.family.population.has_rho
     x, y = table[trait], table["speed" if both else f"{trait}_sd"]
     ax.scatter(x, y, color=BLUE, label=f"{len(table):,} persons", **style.dots(len(table)))
     ax.set(xlabel=trait.capitalize(), ylabel="Speed" if both else f"Posterior SD of {trait}")

@@ -13,7 +13,8 @@ from pytensor.graph import ancestors, rewrite_graph
 
 from bayes_srt.arrays import Floats
 from bayes_srt.graphs import Variables, as_plain, in_double
-from bayes_srt.marginal import Lattice, LatticeSum
+from bayes_srt.marginal import Rule
+from bayes_srt.marginal.ops import IntegralOp
 from bayes_srt.posterior.compiled import compile_graph
 
 
@@ -69,7 +70,7 @@ class Density:
             [bool(model.rvs_to_transforms[v]) for v in model.free_RVs], sizes
         )
 
-        sums = [v.owner for v in graph if v.owner and isinstance(v.owner.op, LatticeSum)]
+        sums = [v.owner for v in graph if v.owner and isinstance(v.owner.op, IntegralOp)]
         [lattice] = {node.inputs[-2] for node in sums} or [pt.dvector()]
         prior_weight = pt.dscalar()
         self._function = compile_graph(
@@ -85,8 +86,9 @@ class Density:
         for name, (piece, shape) in zip(self._names, self._pieces, strict=True):
             dim, *_ = self.model.named_vars_to_dims.get(name) or ("",)
             labels = self.model.coords.get(dim) or ()
-            if str(dim).endswith("item") and shape[:1] == (len(labels),):
-                own = [numbers.setdefault(label, len(numbers)) for label in labels]
+            # Values that sum to zero lack the last item's.
+            if str(dim).endswith("item") and shape[:1] in ((len(labels),), (len(labels) - 1,)):
+                own = [numbers.setdefault(label, len(numbers)) for label in labels[: shape[0]]]
                 found[piece] = np.repeat(own, prod(shape[1:]))
         return found
 
@@ -97,9 +99,11 @@ class Density:
             for (piece, shape), dtype in zip(self._pieces, self._dtypes, strict=True)
         ]
 
-    def __call__(self, x: Floats, lattice: Lattice, prior: bool = True) -> tuple[float, Floats]:
+    def __call__(self, x: Floats, lattice: Rule, prior: bool = True) -> tuple[float, Floats]:
         """Return the log density (with the Jacobian, if with the prior) and its gradient."""
-        logp, *gradient = self._function(np.array(lattice), np.array(float(prior)), *self.split(x))
+        logp, *gradient = self._function(
+            np.asarray(lattice), np.array(float(prior)), *self.split(x)
+        )
         return float(logp) if isfinite(logp) else -np.inf, np.concatenate(gradient, axis=None)
 
     @cached_property

@@ -9,12 +9,9 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from bayes_srt.arrays import Floats
-from bayes_srt.marginal.lattice import Lattice
 from bayes_srt.posterior.curvature import Blocks, Product, by_probing
 from bayes_srt.posterior.parallel import thread_map
 
-# Quick, and accurate enough to find a starting point and a scale.
-ROUGH = Lattice(spacing=1.6, depth=12.0)
 _LEGS, _STEPS = 40, 25
 
 type Objective = Callable[[Floats], tuple[float, Floats]]

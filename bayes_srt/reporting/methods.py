@@ -58,10 +58,9 @@ def _calls(fit: Fit) -> list[str]:
     options = {
         name: v for name, v in description.options.items() if name != "priors" and v is not None
     }
-    if description.family.suspect is not None:
-        options["suspect"] = fit.data.items[description.family.suspect]
+    options |= {name: fit.data.items[listed] for name, listed in description.constants.items()}
     given = "".join(f", {name}={_option(value)}" for name, value in options.items())
-    given += ", priors=<those marked below>" * bool(description.priors)
+    given += ", priors=<those marked below>" * bool(description.options.get("priors"))
     sampling = "".join(f", {name}={value!r}" for name, value in fit._sample_arguments.items())
     sampler = f"Sampled outside bayes_srt, with {attrs.get('inference_library', 'another tool')}"
     return [
@@ -71,6 +70,10 @@ def _calls(fit: Fit) -> list[str]:
 
 
 def _option(value: Any) -> str:
+    if callable(value):
+        return f"<the function {getattr(value, '__name__', 'that was given')}>"
+    if isinstance(value, Mapping):
+        return f"<the priors below of {name_labels(list(value), _LISTED)}>"
     if isinstance(value, pd.DataFrame | pd.Series):
         return f"<a table of {name_labels(pd.DataFrame(value).columns, shown=20)}>"
     return (
@@ -82,7 +85,7 @@ def _option(value: Any) -> str:
 
 def _priors(fit: Fit) -> list[str]:
     model, graph = fit.model, fit.likelihood.graph
-    own = graph.description.priors
+    own = graph.description.options.get("priors") or {}
     covariates = f", for {name_labels(model.coords.get('covariate', ()), _LISTED)}"
     lines = [
         f"{v.name} ~ {prior_in_numbers(model, v)}"

@@ -11,6 +11,7 @@ from bayes_srt import plots
 from bayes_srt.checks.result import Checks
 from bayes_srt.checks.tally import LEVEL
 from bayes_srt.data import ResponseData
+from bayes_srt.plots.items import has_slopes
 from bayes_srt.reporting.page import Block, Blocks, figures, table
 from bayes_srt.results.fit import Fit
 
@@ -92,7 +93,7 @@ def _estimates(frame: pd.DataFrame) -> pd.DataFrame:
 def items_section(name: str, fit: Fit) -> Blocks:
     """Plot and tabulate a model's items."""
     shown: Plots = []
-    if fit.family.has_rho:
+    if has_slopes(fit):
         shown.append(("How well each item measures either trait.", partial(plots.slopes, fit)))
     which = "each item" if fit.data.n_items <= 12 else "12 of the items"
     shown += [

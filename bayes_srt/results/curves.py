@@ -1,5 +1,6 @@
 """What a fit expects of each item along one trait, with the other traits at their means."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from bayes_srt.arrays import Floats
 from bayes_srt.graphs import interpret
 from bayes_srt.models.layout import Layout
 from bayes_srt.results.result import Result
+
+_DRAWS = 100  # that show where an item's times lie
 
 
 class Curves(NamedTuple):
@@ -28,29 +31,42 @@ def trait_curves(fit: Result, trait: str, items: NDArray[np.intp]) -> Curves:
     if trait not in family.traits:
         raise ValueError(f"{family.title} has no trait {trait!r}. It has {list(family.traits)}.")
     k = family.traits.index(trait)
-    grid = np.tile([values.get(f"{name}_mean", 0.0) for name in family.traits], (41, 1))
-    grid[:, k] += np.linspace(-3, 3, len(grid)) * values.get(f"{trait}_sd", 1.0)
+    description = replace(fit.likelihood.graph.description, explicit=True)
+    usual = description.population.usual(values)
+    grid = np.tile(np.array(usual.mean, float), (41, 1))
+    grid[:, k] += np.linspace(-3, 3, len(grid)) * usual.sd[k]
+    item, traits, at = np.repeat(items, len(grid)), np.tile(grid, (len(items), 1)), pt.dmatrix()
 
-    item, traits = np.repeat(items, len(grid)), np.tile(grid, (len(items), 1))
-    by_case = {p.name: values[p.name][item] for p in family.item_parameters if p.dims}
-    by_case |= {} if data.deadline is None else {"deadline": data.deadline[item]}
-    observed, weight = family.outcomes(by_case, traits)
+    def given(slots: Any) -> dict[str, Any]:
+        order, n_items = np.empty(0, np.int32), np.array(data.n_items)
+        layout = Layout(
+            slots.astype(np.int32), order, n_items, data.deadline, None, description.constants
+        )
+        estimates = {name: pytensor.shared(v) for name, v in values.items()}
+        return layout.variables() | estimates | {"traits": at}
+
+    def draws() -> Any:
+        drawn = description.draw(
+            given(np.tile(item[:, None], _DRAWS)), pt.random.shared_rng(seed=0)
+        )
+        return interpret([at], [drawn[2]])(traits)[0]
+
+    deadline = None if data.deadline is None else data.deadline[item]
+    observed, weight = family.outcome.nodes(len(item), deadline, draws)
 
     # Each outcome is the one response of a person of its own.
-    slots = np.repeat(item, weight.shape[1]).astype(np.int32)[:, None]
-    layout = Layout(
-        slots, np.empty(0, np.int32), np.array(data.n_items), data.deadline, None, family.suspect
+    responses = pytensor.shared(observed.reshape(weight.size, 1, *observed.shape[2:]))
+    log_density = description.log_likelihood(
+        given(np.repeat(item, weight.shape[1])[:, None]), responses
     )
-    known = layout.variables() | {name: pytensor.shared(v) for name, v in values.items()}
-    responses = pytensor.shared(observed.reshape(len(slots), 1, *observed.shape[2:]))
-    at = pt.dmatrix()
-    log_density = family.form(known, responses).log_likelihood(at)
     outputs = [log_density, pt.grad(log_density.sum(), at)[:, k]]
     log_f, slope = interpret([at], outputs)(np.repeat(traits, weight.shape[1], axis=0))
 
     shape = len(items), len(grid), weight.shape[1]
     probability = (np.exp(log_f) * weight.ravel()).reshape(shape)
-    information = (probability * slope.reshape(shape) ** 2).sum(axis=-1)
+    information = (probability * np.where(probability > 0, slope.reshape(shape), 0) ** 2).sum(
+        axis=-1
+    )
     return Curves(
         grid[:, k], observed.reshape(shape + observed.shape[2:]), probability, information
     )

@@ -1,6 +1,7 @@
 """What a person's speed gains or costs them under the SRT scoring rule."""
 
 from collections.abc import Sequence
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,8 @@ def expected_scores(likelihood: Likelihood, points: Sequence[Point], traits: Flo
     The result is (2, point, person): at the persons' own speeds, and at speed 0.
     """
     family, graph = likelihood.family, likelihood.graph
-    form = family.form(graph.values, graph.observed)
+    own = graph.description.response_values(graph.values)
+    form = cast(Any, family.fast_path)(family, own, graph.observed)
     design = interpret([], [form.kinds, form.rows, graph.values["order"]])()
     terms_at = interpret(likelihood.model.free_RVs, [form.terms])
     scores = np.empty(traits.shape)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from math import prod
 from threading import Lock
 from typing import Any
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from bayes_srt.arrays import Floats
 from bayes_srt.data import DataError
 from bayes_srt.graphs import interpret
-from bayes_srt.marginal import Mixture
+from bayes_srt.marginal import GeneralIntegrand, Mixture
 from bayes_srt.models.description import ModelGraph, graph_of
 from bayes_srt.posterior.compiled import compile_graph
 
@@ -38,10 +38,17 @@ class Likelihood:
             description.explicit,
         )
         self.names = [variable.name for variable in model.free_RVs]
-        self._integrand = cache(
-            lambda: compile_graph(model.free_RVs, self.graph.integrand().flatten())
-        )
         self._lock = Lock()
+
+    @cached_property
+    def _integrand(self) -> tuple[Mixture, Any]:
+        mixture = self.graph.integrand()
+        return mixture, compile_graph(self.model.free_RVs, mixture.flatten())
+
+    @cached_property
+    def general(self) -> bool:
+        """Whether the integral has no fast path, and so has nodes for each person."""
+        return not self.explicit and isinstance(self.graph.integrand().groups[0], GeneralIntegrand)
 
     @property
     def large(self) -> bool:
@@ -64,8 +71,8 @@ class Likelihood:
     def __call__(self, point: Point) -> Mixture:
         """Evaluate the integrand's arrays. Threads may do so at once."""
         with self._lock:
-            function = self._integrand()
-        return Mixture.from_flat(function(*self.arguments(point)))
+            mixture, function = self._integrand
+        return mixture.with_arrays(function(*self.arguments(point)))
 
     def of_persons(self, persons: NDArray[np.intp], responses: NDArray[np.intp]) -> "Likelihood":
         """Keep the persons at some ascending positions, given those of all their responses."""

@@ -123,7 +123,7 @@ class MaximumLikelihood(Result):
     def _cause(self, item: object, row: pd.Series) -> str:
         if item in self.odd_items:
             return self.odd_items[item]
-        if empty := self.family.empty_outcomes(self.data.select(items=[item])):
+        if empty := self.family.outcome.empty_scores(self.data.select(items=[item])):
             return f"nobody has score {' or '.join(map(str, empty))}"
         position = self.data.items.get_loc(item)
         for name, runaway in self._runaway.items():

@@ -33,6 +33,7 @@ def rest_estimates(
     layout, observed = lay_out(family, apart, None)
     values = layout.variables() | {name: pytensor.shared(v) for name, v in parameters.items()}
     traits = pt.dmatrix()
-    log_likelihood = family.form(values, pytensor.shared(observed)).log_likelihood(traits)
+    given = replace(description, explicit=True)
+    log_likelihood = given.log_likelihood(values | {"traits": traits}, pytensor.shared(observed))
     [pull] = interpret([traits], [pt.grad(log_likelihood.sum(), traits)])(mean[person])
     return dict(zip(family.traits, (mean[person] - sd[person] ** 2 * pull).T, strict=True))

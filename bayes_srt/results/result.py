@@ -96,7 +96,7 @@ class Result(Described):
     @property
     def rho(self) -> float | None:
         """The estimated correlation of ability and speed, or None in a model without one."""
-        return float(self._moments("rho")[0]) if self.family.has_rho else None
+        return float(self._moments("rho")[0]) if self.family.population.has_rho else None
 
     def persons(self, prob: float = 0.95) -> pd.DataFrame:
         """Tabulate the persons' abilities and speeds.
@@ -116,7 +116,7 @@ class Result(Described):
         columns: dict[str, Floats] = {}
         for trait in self.family.traits:
             columns |= described(trait, *self._describe(trait, prob))
-        if self.family.groups:
+        if self.family.population.classes:
             columns["probability"] = self._own_affected
         return pd.DataFrame(columns, self.data.persons).assign(
             n_responses=self.data.responses_per_person
@@ -161,7 +161,7 @@ class Result(Described):
         table = pd.DataFrame(
             columns | {"n_responses": self.data.responses_per_item}, self.data.items
         )
-        table.attrs = {"calibration": self.family.calibration(self.data)}  # checked by `fixed`
+        table.attrs = {"calibration": self.family.calibrated_for(self.data)}  # checked by `fixed`
         return table
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
@@ -322,7 +322,9 @@ class Result(Described):
                 self.likelihood.graph.description, self.parameters, mean, sd, chosen
             )
 
-        odd = pd.Series(self.family.odd_items(self.data, estimate), name="reason", dtype=str)
+        odd = pd.Series(
+            self.family.outcome.odd_items(self.data, estimate), name="reason", dtype=str
+        )
         return odd.sort_index().set_axis(self.data.items[sorted(odd.index)])
 
     def _item_notes(self) -> list[str]:

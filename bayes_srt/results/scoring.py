@@ -12,9 +12,8 @@ from bayes_srt.arrays import Floats
 from bayes_srt.data import DataError, ResponseData
 from bayes_srt.data.labels import locate, refuse_repeats
 from bayes_srt.data.responses import check_data
-from bayes_srt.marginal.lattice import Lattice
+from bayes_srt.marginal.lattice import ROUGH, Lattice
 from bayes_srt.models.description import graph_of
-from bayes_srt.posterior.peak import ROUGH
 from bayes_srt.results.columns import described, normal_quantiles
 from bayes_srt.results.likelihood import Likelihood, Point
 from bayes_srt.results.persons import affected_probability, draw_persons, moments_over
@@ -37,8 +36,8 @@ def likelihood_of_new(model: pm.Model, data: Any, covariates: Any) -> Likelihood
             else "The model has no covariates; leave `covariates` out."
         )
     data = _with_items_of(description.data, data)
-    description.family.observe(data)  # names anything that the data lacks
-    description.family.check_new(description.data, data)
+    description.family.outcome.observe(data)  # names anything that the data lacks
+    description.family.outcome.check_new(description.data, data)
     columns = coding.columns(covariates, data.persons) if coding else None
     return Likelihood(model, graph.on(data, columns))
 
@@ -78,7 +77,7 @@ def score_table(
     columns: dict[str, Floats] = {}
     for k, trait in enumerate(likelihood.family.traits):
         columns |= described(trait, mean[:, k], sd[:, k], ends[:, k])
-    if likelihood.family.groups:
+    if likelihood.family.population.classes:
         columns["probability"] = affected_probability(likelihood, points, cores)
     return pd.DataFrame(columns, likelihood.data.persons).assign(
         n_responses=likelihood.data.responses_per_person, log_likelihood=log_likelihood

@@ -13,7 +13,7 @@ from bayes_srt import models
 from bayes_srt.data import ResponseData
 from bayes_srt.data.labels import rows_for
 from bayes_srt.graphs import in_double, interpret
-from bayes_srt.models.build import building
+from bayes_srt.models.build import as_saved
 from bayes_srt.models.description import description_of
 from bayes_srt.models.rebuild import as_built
 from bayes_srt.storage.values import Encoder, decode
@@ -77,7 +77,7 @@ def _obstacle(prior: Any) -> str | None:
 
 def build(recipe: Mapping[str, Any], data: ResponseData, own: Any = None) -> pm.Model:
     """Call the factory that a recipe names, or the user's own function of the data."""
-    with building(unchecked=recipe.get("unchecked", True)):  # version 0.1 does not say
+    with as_saved({}, unchecked=recipe.get("unchecked", True)):  # version 0.1 does not say
         if own is not None:
             return own(data)
         factory = {name: getattr(models, name) for name in models.__all__}[recipe["factory"]]

@@ -10,8 +10,8 @@ from scipy.stats import binom, mannwhitneyu
 import bayes_srt as bs
 from bayes_srt.detection.screening import flags_at
 from bayes_srt.fitting.start import find_mode, starting_point
+from bayes_srt.marginal.lattice import ROUGH
 from bayes_srt.posterior.density import Density
-from bayes_srt.posterior.peak import ROUGH
 from tests.detection.cases import bank, responses
 from tests.support import assert_clean, compromised, credential
 

@@ -11,10 +11,11 @@ import xarray as xr
 import bayes_srt as bs
 from bayes_srt.fitting import planning, sampling
 from bayes_srt.marginal import Lattice
+from bayes_srt.marginal.lattice import ROUGH
 from bayes_srt.posterior import compiled
 from bayes_srt.posterior.curvature import Blocks
 from bayes_srt.posterior.density import Density
-from bayes_srt.posterior.peak import ROUGH, climb
+from bayes_srt.posterior.peak import climb
 from tests.cases import CASES
 from tests.support import assert_clean, sample, simulated
 

@@ -14,7 +14,6 @@ from bayes_srt.marginal import Lattice, LatticeSum, PersonSums, simd
 from bayes_srt.marginal.log_concave.conditional import draw_conditional
 from bayes_srt.marginal.log_concave.curves import CATEGORICAL, CENSORED, TRUNCATED, curve
 from bayes_srt.marginal.log_concave.form import log_g
-from bayes_srt.marginal.log_concave.ops import log_integral
 from bayes_srt.marginal.log_concave.quadrature import integrate
 
 Problem = namedtuple("Problem", "statistic curvature terms kinds rows order")
@@ -144,7 +143,10 @@ def test_the_gradient_of_a_mixture_matches_differences(n_axes, n_curved):
 
     def mixture(statistic, curvature, terms):
         rest = curvature, terms, *problem[3:]
-        parts = [log_integral(statistic + shift, *rest, lattice=Lattice()) for shift in (0, 1)]
+        parts = [
+            LatticeSum().log_integral(statistic + shift, *rest, lattice=Lattice())
+            for shift in (0, 1)
+        ]
         return pt.logaddexp(*parts) + PersonSums()(terms, problem.rows, x) @ np.arange(
             1, n_axes + 2
         )
@@ -155,7 +157,7 @@ def test_the_gradient_of_a_mixture_matches_differences(n_axes, n_curved):
 
 def test_value_and_gradient_share_one_pass():
     problem, t = random_problem(2), pt.dmatrix()
-    total = log_integral(t, *problem[1:], lattice=Lattice()).sum()
+    total = LatticeSum().log_integral(t, *problem[1:], lattice=Lattice()).sum()
     function = pytensor.function([t], [total, pt.grad(total, t)])
     assert sum(isinstance(node.op, LatticeSum) for node in function.maker.fgraph.apply_nodes) == 1
     value, mean, _, _ = run(problem)

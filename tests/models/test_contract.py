@@ -12,7 +12,7 @@ from scipy.stats import chi2, multivariate_normal
 
 import bayes_srt as bs
 from bayes_srt.graphs import interpret
-from bayes_srt.marginal import Lattice, Mixture
+from bayes_srt.marginal import Lattice
 from bayes_srt.models.description import graph_of
 from bayes_srt.posterior.density import Density
 from tests import equations
@@ -34,7 +34,8 @@ def evaluate(model, outputs, point):
 
 
 def integrand(model, point):
-    return Mixture.from_flat(evaluate(model, graph_of(model).integrand().flatten(), point))
+    mixture = graph_of(model).integrand()
+    return mixture.with_arrays(evaluate(model, mixture.flatten(), point))
 
 
 def assert_posterior(mean, sd, draws, points, weight, atol, tails):
@@ -48,7 +49,7 @@ def assert_posterior(mean, sd, draws, points, weight, atol, tails):
 
 
 def test_no_factory_is_left_out():
-    assert sorted(MAIN) == sorted(bs.models.__all__)
+    assert sorted([*MAIN, "custom"]) == sorted(bs.models.__all__)
     assert all(case.factory.__name__ == name for name, case in MAIN.items())
 
 

@@ -6,12 +6,17 @@ once. They are inlined, so callers pay only for what they use.
 
 import math
 
-import numpy as np
-from numpy.polynomial import Chebyshev, Polynomial
-from scipy.special import erfcx
-
 from bayes_srt.marginal.jit import helper
-from bayes_srt.marginal.simd import Vector, exp, full, log, polynomial, where
+from bayes_srt.marginal.simd import (
+    Vector,
+    exp,
+    full,
+    log,
+    magnitude,
+    polynomial,
+    scaled_normal_tail,
+    where,
+)
 
 # The kinds of row, by their A as a function of the predictors η_s:
 CATEGORICAL = 0  # log Σ_s exp(η_s)
@@ -54,22 +59,11 @@ def _truncated(first: Vector, second: Vector) -> Derivatives:
 
 
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
-_BEND = 4.0
-
-
-def _scaled_tail(u: np.ndarray) -> np.ndarray:
-    """Compute Φ(-a) exp(a² / 2) / t, which is smooth in t = (u + 1) / 2 = 4 / (4 + a)."""
-    t = (u + 1) / 2
-    return erfcx(_BEND * (1 / t - 1) / math.sqrt(2)) / (2 * t)
-
-
-_TAIL_SERIES = tuple(Chebyshev.interpolate(_scaled_tail, 17).convert(kind=Polynomial).coef)
 
 
 @helper
 def _censored(eta: Vector) -> Derivatives:
-    t = _BEND / (_BEND + max(eta, 0.0 - eta))
-    tail, half_square = t * polynomial(_TAIL_SERIES, 2.0 * t - 1.0), 0.5 * eta * eta
+    tail, half_square = scaled_normal_tail(magnitude(eta)), 0.5 * eta * eta
     # Below zero, the factor exp(-η² / 2) is kept out of Φ and φ, as it would underflow.
     bell = where(eta, exp(0.0 - half_square), full(1.0))
     cdf = where(eta, 1.0 - bell * tail, tail)

@@ -1,5 +1,6 @@
 """The integral over persons to which every model reduces, and what can be computed from it."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from pytensor.tensor import TensorVariable
 from bayes_srt.arrays import Floats
 from bayes_srt.marginal.lattice import Lattice
 from bayes_srt.marginal.log_concave.conditional import draw_conditional
-from bayes_srt.marginal.log_concave.ops import log_integral
+from bayes_srt.marginal.log_concave.ops import LatticeSum
 from bayes_srt.marginal.log_concave.quadrature import integrate
 
 
@@ -35,12 +36,21 @@ class Integrand(NamedTuple):
     affine: Any  # broadcasts to (person, trait, 1 + trait)
 
     @property
+    def rule_for_draws(self) -> Lattice:
+        """The lattice by which a person's group is drawn."""
+        return Lattice()
+
+    def arrays(self) -> Sequence[Any]:
+        """List the fields that can differ between parameter values and data."""
+        return self
+
+    @property
     def _problem(self) -> tuple[Any, ...]:
         return self.statistic, self.curvature, self.terms, self.kinds, self.rows, self.order
 
     def log_likelihood(self) -> TensorVariable:
         """Return the graph of each person's marginal log-likelihood."""
-        return self.base + log_integral(*self._problem, lattice=Lattice())
+        return self.base + LatticeSum().log_integral(*self._problem)
 
     def _arrays(self) -> list[Any]:
         return [np.require(array, requirements=["C", "W"]) for array in self._problem]
@@ -75,6 +85,10 @@ class Integrand(NamedTuple):
         base = self.base + own[:, 0] + (noise**2).sum(axis=1) / 2
         statistic = self.statistic + own[:, 1 : 1 + n_axes]
         return self._replace(base=base, statistic=statistic, affine=affine)
+
+    def new_anchors(self) -> Floats:
+        """Make what `draw` keeps from one call to the next."""
+        return np.zeros((len(self.base), 3, 2))
 
     def draw(self, anchors: Floats, rng: np.random.Generator) -> Floats:
         """Draw every person's traits, as (person, trait); see `draw_conditional`."""

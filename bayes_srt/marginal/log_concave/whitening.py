@@ -5,9 +5,7 @@ The mean that persons share goes into the intercepts. Their own means cannot, as
 the rows: those tilt the density of z instead.
 """
 
-from collections.abc import Sequence
 from itertools import combinations_with_replacement
-from typing import Any, NamedTuple
 
 import numpy as np
 import pytensor.tensor as pt
@@ -15,45 +13,7 @@ from pytensor.tensor import TensorVariable
 
 from bayes_srt.marginal.log_concave.form import Form
 from bayes_srt.marginal.log_concave.integrand import Integrand
-
-
-class Normal(NamedTuple):
-    """A population of traits, independent but for one pair. Sequences go by trait."""
-
-    mean: Sequence[Any]
-    sd: Sequence[Any]
-    offset: Sequence[TensorVariable] = ()  # each person's own mean, less `mean`
-    rho: Any = 0.0
-    partner: int | None = None  # the trait that ρ correlates with the first
-
-    @property
-    def rest(self) -> TensorVariable:
-        """The share of a trait's SD that is left when the other of the pair is known."""
-        return pt.sqrt(pt.maximum(1 - self.rho**2, 1e-20))
-
-    def regression(self, k: int) -> tuple[Any, dict[int, Any], Any]:
-        """Return the intercept, slopes and residual SD of a trait on those before it."""
-        center = [m + (self.offset[j] if self.offset else 0) for j, m in enumerate(self.mean)]
-        if k != self.partner:
-            return center[k], {}, self.sd[k]
-        slope = self.rho * self.sd[k] / self.sd[0]
-        return center[k] - slope * center[0], {0: slope}, self.rest * self.sd[k]
-
-    def next_trait(self, earlier: Sequence[TensorVariable]) -> tuple[Any, Any]:
-        """Return by person the mean and SD of a trait, given the values of those before it."""
-        level, slopes, sd = self.regression(len(earlier))
-        return level + sum(slope * earlier[j] for j, slope in slopes.items()), sd
-
-    def without_last(self) -> "Normal":
-        """Give the distribution of the other traits."""
-        rest = Normal(self.mean[:-1], self.sd[:-1], self.offset[:-1])
-        paired = self.partner is not None and self.partner < len(rest.mean)
-        return rest._replace(rho=self.rho, partner=self.partner) if paired else rest
-
-
-def _matrix(rows: Sequence[Sequence[Any]]) -> TensorVariable:
-    entries = pt.stack([pt.as_tensor(entry, dtype="float64") for row in rows for entry in row])
-    return entries.reshape((len(rows), len(rows[0])))
+from bayes_srt.marginal.normal import Normal, cholesky, matrix
 
 
 def whiten(form: Form, population: Normal, order: TensorVariable) -> Integrand:
@@ -68,14 +28,15 @@ def whiten(form: Form, population: Normal, order: TensorVariable) -> Integrand:
     else:
         # The lattice is quickest with a curvature on its first axis alone.
         first, second = (1, 0) if curved == {1} else (0, 1)
-        rho, rest = population.rho, population.rest
+        row = cholesky(2, population.correlations)[1]
+        rho, rest = row.get(0, 0.0), row[1]
         by_trait = {first: [sd[first], 0], second: [rho * sd[second], rest * sd[second]]}
         root = [by_trait[0], by_trait[1]]
         tilt = tilt and [tilt[first], (tilt[second] - rho * tilt[first]) / rest]
 
     # (1, θ) = to_traits @ (1, z)
     affine = [[mean, *row] for mean, row in zip(population.mean, root, strict=True)]
-    to_traits = _matrix([[1] + [0] * len(sd), *affine])
+    to_traits = matrix([[1] + [0] * len(sd), *affine])
     sums, terms = form.sums @ to_traits, _transform(form.terms, to_traits)
     base, statistic, curvature = sums[:, 0], sums[:, 1:], pt.zeros((form.rows.shape[0], 1, 1))
     if curved:
@@ -88,8 +49,8 @@ def whiten(form: Form, population: Normal, order: TensorVariable) -> Integrand:
     return Integrand(base, statistic, curvature, terms, form.kinds, form.rows, order, to_traits[1:])
 
 
-def _transform(terms: TensorVariable, matrix: TensorVariable) -> TensorVariable:
-    return (terms.reshape((-1, terms.shape[2])) @ matrix).reshape(terms.shape)
+def _transform(terms: TensorVariable, by: TensorVariable) -> TensorVariable:
+    return (terms.reshape((-1, terms.shape[2])) @ by).reshape(terms.shape)
 
 
 def _quadratic_form(form: Form, affine: TensorVariable, width: int) -> TensorVariable:

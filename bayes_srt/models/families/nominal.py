@@ -3,18 +3,33 @@
 from typing import Any, Unpack
 
 import numpy as np
-import pymc as pm
 from numpy.typing import NDArray
 from scipy.linalg import block_diag, helmert
 
 from bayes_srt.data import ResponseData
 from bayes_srt.data.bins import Cuts, time_bins
 from bayes_srt.marginal.log_concave.normalisers import STEEPEST
-from bayes_srt.models.build import build_model
+from bayes_srt.models.distributions import (
+    Categorical,
+    first_is_zero,
+)
 from bayes_srt.models.factory import Options, factory
-from bayes_srt.models.families.categorical import Binned, first_is_zero
-from bayes_srt.models.family import Linear
-from bayes_srt.models.parameters import POSITIVE, Parameter, location
+from bayes_srt.models.family import Family
+from bayes_srt.models.fast_paths import linear
+from bayes_srt.models.outcomes import BinnedScores, Response
+from bayes_srt.models.parameters import (
+    POSITIVE,
+    Parameter,
+    location,
+    lognormal,
+    normal,
+    spread_over_items,
+)
+from bayes_srt.models.population import Population
+
+
+def _response(ability: Any, ability_slope: Any, intercept: Any) -> Response:
+    return {"score": Categorical(first_is_zero(ability_slope * ability + intercept))}
 
 
 def _slopes(right: NDArray[np.int64]) -> Parameter:
@@ -25,20 +40,21 @@ def _slopes(right: NDArray[np.int64]) -> Parameter:
     """
     n_wrong, n_right = np.bincount(right)
     within = block_diag(helmert(n_wrong), helmert(n_right))  # contrasts that leave the gap alone
-
-    def around_levels(_: float, gap: Any, contrasts: Any, sd: Any) -> Any:
-        return pm.Normal.dist(gap * right[1:] + contrasts @ (within[:, 1:] - within[:, :1]), sd)
-
-    hyperparameters = (
-        Parameter("ability_slope_gap", (), lambda w: pm.LogNormal.dist(0.2, w), bounds=POSITIVE),
-        Parameter("ability_slope_contrast", ("contrast",), lambda w: pm.Normal.dist(0, w)),
-        Parameter("ability_slope_sd", (), lambda w: 0.6 * w, bounds=POSITIVE),
+    level = Parameter(
+        "ability_slope_level",
+        ("score",),
+        hyperparameters=(
+            Parameter("ability_slope_gap", (), lognormal(0.2, 1), bounds=POSITIVE),
+            Parameter("ability_slope_contrast", ("contrast",), normal(0, 1)),
+        ),
+        formula=lambda gap, own: gap * right[1:] + own @ (within[:, 1:] - within[:, :1]),
     )
+    sd = spread_over_items("ability_slope_sd", 0.6)
     return Parameter(
         "ability_slope",
         ("item", "score"),
-        around_levels,
-        hyperparameters,
+        normal(level.name, sd.name),
+        (level, sd),
         ceiling=STEEPEST / 2,
         scales="ability",
         towards=np.where(right, 1 / n_right, -1 / n_wrong)[1:],
@@ -53,7 +69,7 @@ def nominal(
     cuts: Cuts = None,
     late: bool = False,
     **options: Unpack[Options],
-) -> pm.Model:
+) -> Family:
     """Build the nominal response model, in which every score has a slope of its own.
 
     With both parameters zero for score 0, the score s has the probability::
@@ -68,19 +84,14 @@ def nominal(
         It needs a deadline.
     """
     times = time_bins(bins, cuts, late)
-
-    def logits(ability_slope: Any, intercept: Any) -> Linear:
-        return Linear(first_is_zero(intercept), ability=first_is_zero(ability_slope))
-
     scores = np.arange(1, times.n_scores)
-    intercept = location("intercept", "ability", by=("score",))
-    family = Binned(
+    return Family(
         name="nominal",
-        settings=f" with {times}",
-        traits=("ability",),
-        equation=logits,
-        item_parameters=[_slopes(times.correct), intercept],
+        outcome=BinnedScores(times),
+        response=_response,
+        item_parameters=[_slopes(times.correct), location("intercept", "ability", by=("score",))],
+        population=Population(("ability",)),
         coords={"score": scores, "contrast": scores[:-1]},
-        bins=times,
+        calibration=f"nominal with {times}",
+        fast_path=linear.categorical,
     )
-    return build_model(family, data, **options)

@@ -3,95 +3,51 @@
 from dataclasses import replace
 from typing import Any, Unpack
 
-import numpy as np
-import pymc as pm
-import pytensor.tensor as pt
-from numpy.typing import NDArray
-from pytensor.tensor import TensorVariable
-
 from bayes_srt.data import DataError, ResponseData
 from bayes_srt.data.suspect import suspect_mask
-from bayes_srt.marginal import Form
-from bayes_srt.models.build import build_model
 from bayes_srt.models.factory import Options, factory
-from bayes_srt.models.families.lognormal import (
-    SPEED_SD,
-    LogNormalTimes,
-    time_parameters,
-    times_and_scores,
+from bayes_srt.models.families.lognormal import lognormal_family
+from bayes_srt.models.family import Family, call_by_name
+from bayes_srt.models.fast_paths import lognormal as fast
+from bayes_srt.models.outcomes import Response
+from bayes_srt.models.parameters import (
+    POSITIVE,
+    Parameter,
+    Prior,
+    standard_deviation,
+    uniform,
 )
-from bayes_srt.models.families.two_pl import TWO_PL
-from bayes_srt.models.family import Values
-from bayes_srt.models.log_uniform import LogUniform
-from bayes_srt.models.parameters import POSITIVE, Parameter
-
-
-class ShiftedTimes(LogNormalTimes):
-    """Each trait is followed by another, which is added to it on the suspect items."""
-
-    def form(self, values: Values, observed: TensorVariable) -> Form:
-        """Give the added traits the suspect items' part of what the plain ones have."""
-        plain, item, suspect = super().form(values, observed), values["item"], values["suspect"]
-        sums, on_suspect = self.sums(values, observed, pt.where(suspect[item], item, np.int32(-1)))
-        terms = plain.terms
-        if self.scored or "deadline" in values:  # the rows are the items' 2PLs, or their timeouts
-            terms = _interleave(terms, suspect[:, None, None] * terms, 2)
-        [on_all], tau = plain.precision.values(), self.traits.index("speed")
-        precision = {(tau, tau): on_all, (tau, tau + 1): on_suspect, (tau + 1, tau + 1): on_suspect}
-        sums = _interleave(plain.sums, sums, 2 + self.scored)
-        return plain._replace(sums=sums, terms=terms, precision=precision)
-
-    def draw(self, values: Values, traits: TensorVariable, rng: Any) -> tuple[Any, TensorVariable]:
-        """Draw every response both ways, and keep the one that goes with its item."""
-        rng, secure = super().draw(values, traits[:, ::2], rng)
-        rng, shifted = super().draw(values, traits[:, ::2] + traits[:, 1::2], rng)
-        suspect = pt.shape_padright(values["suspect"][values["item"]], secure.ndim - 2)
-        return rng, pt.where(suspect, shifted, secure)
-
-    def observe(self, data: ResponseData) -> NDArray[Any]:
-        """Refuse scores under a deadline, whose integral would need four axes."""
-        if self.scored and data.deadline is not None:
-            raise DataError(
-                "scores=True cannot take a deadline. Use the times alone, which censors timeouts, "
-                "or if nobody timed out, read the data without `deadline`."
-            )
-        return super().observe(data)
-
-    def located(self, parameter: Parameter, fixed: NDArray[np.bool_]) -> set[str]:
-        """Free the usual shift too if both lists have fixed items, so that drift flags nobody."""
-        both = len(np.unique(np.asarray(self.suspect)[fixed])) == 2
-        added = {self.traits[self.traits.index(trait) + 1] for trait in parameter.locates}
-        return {*parameter.locates, *(added if both else ())}
-
-
-def _interleave(plain: TensorVariable, added: TensorVariable, width: int) -> TensorVariable:
-    """Keep the plain constant, and alternate the other columns."""
-    pairs = [part[..., k] for k in range(1, width) for part in (plain, added)]
-    return pt.stack([plain[..., 0], *pairs], axis=-1)
-
-
-def _spread(name: str, typical: float) -> Parameter:
-    return Parameter(name, (), lambda w: pm.LogNormal.dist(np.log(typical), w), bounds=POSITIVE)
-
+from bayes_srt.models.population import Contrast, LatentClass, Population
 
 # With items estimated, a slow minority looks like a fast majority. These bounds rule that reading
 # out, so no prior width moves them.
-_AFFECTED = [
-    Parameter("prevalence", (), lambda _: LogUniform.dist(0.0005, 0.4), bounds=(0, 1)),
+_PREVALENCE = Parameter(
+    "prevalence",
+    (),
+    Prior("LogUniform", {"lower": 0.0005, "upper": 0.4}),
+    bounds=(0, 1),
+    may_be_zero=True,
+)
+_MEANS = {
     # From too large a start, nobody would be in the group to pull it down.
-    Parameter("mean_shift", (), lambda _: pm.Uniform.dist(0.1, 2), bounds=POSITIVE, start=0.3),
-]
-_MEAN_GAIN = Parameter("mean_gain", (), lambda w: pm.HalfNormal.dist(2 * w), start=0.5)
+    "shift": Parameter("mean_shift", (), uniform(0.1, 2), bounds=POSITIVE, start=0.3),
+    "gain": Parameter("mean_gain", (), Prior("HalfNormal", {"sigma": 2}), start=0.5),
+}
+_SDS = {
+    "shift": standard_deviation("shift_sd", 0.05, may_be_zero=True),
+    "gain": standard_deviation("gain_sd", 0.2, may_be_zero=True),
+}
 
 
 def _from_average(intensity: Parameter) -> Parameter:
     """Put the prior on an item's mean log time over both groups, which the data pin down.
 
-    Its own value would move with prevalence × mean shift, along a ridge too bent for NUTS.
+    Its own value would move with prevalence × mean shift, along a ridge too bent for a sampler.
     """
     return replace(
         intensity,
-        default=lambda _, average, share, shift, suspect: average + share * shift * suspect,
+        prior=None,
+        formula=lambda average, share, shift, suspect: average + share * shift * suspect,
         hyperparameters=(replace(intensity, name="average_time_intensity"),),
         needs=("prevalence", "mean_shift", "suspect"),
     )
@@ -105,7 +61,7 @@ def speed_shift(
     groups: bool = True,
     scores: bool = False,
     **options: Unpack[Options],
-) -> pm.Model:
+) -> Family:
     """Build the speed shift model, in which a few persons are faster on the suspect items.
 
     ::
@@ -123,19 +79,34 @@ def speed_shift(
     data : ResponseData
         It needs no deadline. With one, timeouts are right-censored, and scores cannot be used.
     """
-    intensity, precision = time_parameters(data)
+    plain = lognormal_family("speed_shift", data, scores)
+    if scores and data.deadline is not None:
+        raise DataError(
+            "scores=True cannot take a deadline. Use the times alone, which censors timeouts, "
+            "or if nobody timed out, read the data without `deadline`."
+        )
+    added = {"speed": "shift"} | ({"ability": "gain"} if scores else {})
+
+    def response(suspect: Any, **values: Any) -> Response:
+        moved = {trait: values[trait] + suspect * values[own] for trait, own in added.items()}
+        return call_by_name(plain.response, values | moved)
+
+    *two_pl, intensity, precision = plain.item_parameters
     if groups and options.get("fixed") is None:
         intensity = _from_average(intensity)
-    variant = ["no groups"] * (not groups) + ["with scores"] * scores
-    family = ShiftedTimes(
-        name="speed_shift",
-        variant=", ".join(variant) or None,
-        traits=("ability", "gain") * scores + ("speed", "shift"),
-        equation=times_and_scores,
-        item_parameters=[*TWO_PL * scores, intensity, precision],
-        measures=("correct", "rt") * scores,
-        spreads=[SPEED_SD, _spread("shift_sd", 0.05), _spread("gain_sd", 0.2)],
-        groups=(_AFFECTED + [_MEAN_GAIN] * scores) * groups,
-        suspect=suspect_mask(data.items, suspect),
+    affected = LatentClass("affected", _PREVALENCE, {own: _MEANS[own] for own in added.values()})
+    population = Population(
+        traits=tuple(name for trait in plain.traits for name in (trait, added[trait])),
+        sds={**plain.population.sds, **{own: _SDS[own] for own in added.values()}},
+        contrasts={trait: Contrast(own, "suspect") for trait, own in added.items()},
+        classes=[affected] * groups,
     )
-    return build_model(family, data, **options)
+    return replace(
+        plain,
+        variant=", ".join(["no groups"] * (not groups) + ["with scores"] * scores) or None,
+        response=response,
+        item_parameters=[*two_pl, intensity, precision],
+        population=population,
+        constants=lambda items: {"suspect": suspect_mask(items, suspect)},
+        fast_path=fast.shifted,
+    )

@@ -3,17 +3,36 @@
 from typing import Any, Literal, Unpack
 
 import numpy as np
-import pymc as pm
 from numpy.typing import ArrayLike
 
 from bayes_srt.data import ResponseData
-from bayes_srt.data.bins import Cuts, time_bins
-from bayes_srt.models.build import build_model
+from bayes_srt.data.bins import Cuts, TimeBins, time_bins
+from bayes_srt.models.distributions import (
+    Categorical,
+    by_category,
+    first_is_zero,
+)
 from bayes_srt.models.factory import Options, choose, factory
-from bayes_srt.models.families.categorical import Binned, first_is_zero
 from bayes_srt.models.families.scoring import scoring_functions
-from bayes_srt.models.family import Linear
-from bayes_srt.models.parameters import common_slope, location, slope
+from bayes_srt.models.family import Family
+from bayes_srt.models.fast_paths import linear
+from bayes_srt.models.outcomes import BinnedScores, Response
+from bayes_srt.models.parameters import (
+    common_slope,
+    location,
+    slope,
+)
+from bayes_srt.models.population import Population
+
+
+def _srt_family(times: TimeBins, **fields: Any) -> Family:
+    return Family(
+        outcome=BinnedScores(times),
+        coords={"score": np.arange(1, times.n_scores)},
+        fast_path=linear.categorical,
+        srt_weights=(2 * times.correct - 1) * times.time_left,
+        **fields,
+    )
 
 
 @factory
@@ -26,7 +45,7 @@ def srt_1d(
     late: bool = False,
     ability_scoring: ArrayLike | None = None,
     **options: Unpack[Options],
-) -> pm.Model:
+) -> Family:
     """Build the SRT model in which ability alone explains accuracy and time.
 
     The score s of a response has, with c1 = 0, 1, 2, 3 for two bins, the probability
@@ -44,32 +63,30 @@ def srt_1d(
     times = time_bins(bins, cuts, late)
     c1, _ = scoring_functions(times, ability_scoring)
 
-    def free_intercepts(ability_slope: Any, intercept: Any) -> Linear:
-        return Linear(first_is_zero(intercept), ability=c1 * ability_slope[..., None])
+    def free_intercepts(ability: Any, ability_slope: Any, intercept: Any) -> Response:
+        logits = by_category(c1, ability_slope * ability) + first_is_zero(intercept)
+        return {"score": Categorical(logits)}
 
-    def one_difficulty(ability_slope: Any, difficulty: Any) -> Linear:
-        return Linear(-c1 * ability_slope * difficulty[:, None], ability=c1 * ability_slope)
+    def one_difficulty(ability: Any, ability_slope: Any, difficulty: Any) -> Response:
+        return {"score": Categorical(by_category(c1, ability_slope * (ability - difficulty)))}
 
     own, common = slope("ability", c1), common_slope("ability", c1)
     intercept = location("intercept", "ability", by=("score",))
-    logits, parameters = choose(
+    response, parameters = choose(
         variant,
         generalized=(free_intercepts, [own, intercept]),
         partial_credit=(free_intercepts, [common, intercept]),
         coomans=(one_difficulty, [common, location("difficulty", "ability")]),
     )
-    family = Binned(
+    return _srt_family(
+        times,
         name="srt_1d",
-        settings=f" with {times}, c1 = {c1.tolist()}",
         variant=variant,
-        traits=("ability",),
-        equation=logits,
+        response=response,
         item_parameters=parameters,
-        coords={"score": np.arange(1, times.n_scores)},
-        bins=times,
-        srt_weights=(2 * times.correct - 1) * times.time_left,
+        population=Population(("ability",)),
+        calibration=f"srt_1d with {times}, c1 = {c1.tolist()}",
     )
-    return build_model(family, data, **options)
 
 
 @factory
@@ -82,7 +99,7 @@ def srt_2d(
     ability_scoring: ArrayLike | None = None,
     speed_scoring: ArrayLike | None = None,
     **options: Unpack[Options],
-) -> pm.Model:
+) -> Family:
     """Build the SRT model with an ability and a speed, correlated by ρ.
 
     With c1 = 0, 1, 2, 3 and c2 = 1, 0, 0, 1 for two bins, the score s has the probability::
@@ -102,22 +119,18 @@ def srt_2d(
             "traits cannot be told apart. Change one, or use srt_1d."
         )
 
-    def logits(ability_slope: Any, speed_slope: Any, intercept: Any) -> Linear:
-        return Linear(
-            first_is_zero(intercept),
-            ability=c1 * ability_slope[:, None],
-            speed=c2 * speed_slope[:, None],
-        )
+    def response(
+        ability: Any, speed: Any, ability_slope: Any, speed_slope: Any, intercept: Any
+    ) -> Response:
+        logits = by_category(c1, ability_slope * ability) + by_category(c2, speed_slope * speed)
+        return {"score": Categorical(logits + first_is_zero(intercept))}
 
     intercept = location("intercept", "ability", "speed", by=("score",))
-    family = Binned(
+    return _srt_family(
+        times,
         name="srt_2d",
-        settings=f" with {times}, c1 = {c1.tolist()}, c2 = {c2.tolist()}",
-        traits=("ability", "speed"),
-        equation=logits,
+        response=response,
         item_parameters=[slope("ability", c1), slope("speed", c2), intercept],
-        coords={"score": np.arange(1, times.n_scores)},
-        bins=times,
-        srt_weights=(2 * times.correct - 1) * times.time_left,
+        population=Population(("ability", "speed")),
+        calibration=f"srt_2d with {times}, c1 = {c1.tolist()}, c2 = {c2.tolist()}",
     )
-    return build_model(family, data, **options)

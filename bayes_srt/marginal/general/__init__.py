@@ -1,0 +1,1 @@
+"""The general integral: any response distribution, in any number of traits."""

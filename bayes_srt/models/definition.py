@@ -1,0 +1,126 @@
+"""What follows from a family's definition: its density, its draws and its general integral."""
+
+from collections.abc import Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pytensor.tensor as pt
+from pytensor.gradient import NullTypeGradError
+from pytensor.tensor import TensorVariable
+
+from bayes_srt.marginal import GeneralIntegrand, Normal
+from bayes_srt.marginal.general.program import Translation, translate
+from bayes_srt.models.family import Family
+from bayes_srt.models.layout import BY_PERSON
+from bayes_srt.models.outcomes import Response
+from bayes_srt.models.parameters import Values
+
+
+def by_item(family: Family, values: Values) -> dict[str, TensorVariable]:
+    """Pick what a definition takes beside the traits, as (item,), (category, item) or (1,)."""
+    declared = {p.name: p.dims for p in (*family.item_parameters, *family.parameters)}
+    own = {}
+    for name, value in values.items():
+        if len(dims := declared.get(name, ())) == 2:
+            own[name] = pt.specify_shape(value.T, (len(family.coords[dims[1]]), None))
+        elif name not in BY_PERSON:
+            own[name] = pt.atleast_1d(value)
+    return own
+
+
+def _at_responses(family: Family, values: Values, traits: TensorVariable) -> tuple[Response, Any]:
+    """Apply the definition to every slot, in one vector. Return the deadlines too."""
+    item = values["item"]
+    flat, own = pt.maximum(item.ravel(), 0), {}
+    for name, value in by_item(family, values).items():
+        if value.ndim == 2:  # under NumPy, only a flat index leaves the short axis outermost
+            rows = np.arange(value.type.shape[0])[:, None] * value.shape[1]
+            own[name] = value.ravel()[rows + flat]
+        else:
+            own[name] = value[0 * flat if value.type.shape == (1,) else flat]
+    for k, name in enumerate(family.traits):
+        own[name] = pt.broadcast_to(traits[:, k, None], item.shape).ravel()
+    return family.distributions(own), own.get("deadline")
+
+
+def log_likelihood(family: Family, values: Values, traits: Any, observed: Any) -> TensorVariable:
+    """Build each person's log-likelihood, given traits (person, trait)."""
+    item, outcome = values["item"], family.outcome
+    response, deadline = _at_responses(family, values, traits)
+    # An unused slot gets a response that can happen, so that its gradient is 0 and not NaN.
+    used, flat = (
+        item.ravel() >= 0,
+        observed.reshape((-1, 2)) if outcome.measures else observed.ravel(),
+    )
+    flat = pt.where(pt.shape_padright(used, flat.ndim - 1), flat, flat[pt.argmax(used)])
+    total, *others = outcome.log_densities(response, flat, deadline)
+    for case, other in enumerate(others, start=1):
+        total = pt.where(pt.eq(outcome.case(flat, deadline), case), other, total)
+    return pt.where(used, total, 0).reshape(item.shape).sum(axis=1)
+
+
+def draw(family: Family, values: Values, traits: TensorVariable, rng: Any) -> tuple[Any, Any]:
+    """Return the next rng, and a response for every slot, or -1 if it is unused."""
+    item, pairs = values["item"], bool(family.outcome.measures)
+    response, deadline = _at_responses(family, values, traits)
+    rng, drawn = family.outcome.draw(response, rng, item.size, deadline)
+    drawn = drawn.reshape((*item.shape, *[2] * pairs))
+    return rng, pt.where(pt.shape_padright(item < 0, pairs), np.int8(-1), drawn)
+
+
+_translations: WeakKeyDictionary[Family, dict[Any, tuple[Translation, int]]] = WeakKeyDictionary()
+
+
+def _translation(family: Family, own: Values, observed: TensorVariable) -> tuple[Translation, int]:
+    """Translate the definition of one response, once. Return the number of its cases too."""
+    known = _translations.setdefault(family, {})
+    if (key := tuple(own)) not in known:
+        traits = {name: pt.tensor(name, shape=(1,)) for name in family.traits}
+        of_item = {
+            name: pt.tensor(name, shape=(*value.type.shape[:-1], 1)) for name, value in own.items()
+        }
+        one = pt.tensor(dtype=observed.dtype, shape=(1, 2)[: observed.ndim - 1])
+        response = family.distributions(traits | of_item)
+        cases = family.outcome.log_densities(response, one, of_item.get("deadline"))
+        try:
+            translation = translate(cases, [*traits.values()], [*of_item.values()], [one])
+        except (NotImplementedError, NullTypeGradError) as error:
+            raise ValueError(
+                f"The persons cannot be integrated out of a density that uses {error}. Write the "
+                "response with differentiable functions that work element by element."
+            ) from error
+        known[key] = translation, len(cases)
+    return known[key]
+
+
+def general_integrands(
+    family: Family, values: Values, observed: TensorVariable, groups: Sequence[Normal]
+) -> list[GeneralIntegrand]:
+    """Build the integral over persons for each group of the population."""
+    item, own = values["item"], by_item(family, values)
+    translation, n_cases = _translation(family, own, observed)
+    rows = [
+        pt.cast(row, "float64")
+        for value in own.values()
+        for row in (
+            [value] if value.ndim == 1 else map(value.__getitem__, range(value.type.shape[0]))
+        )
+    ]
+    table = translation.table(rows, values["n_items"])
+    case = family.outcome.case(observed, own["deadline"][item] if "deadline" in own else None)
+    measures = [observed[..., k] for k in range(len(family.outcome.measures))] or [observed]
+    data = translation.data(measures, case if n_cases > 1 else pt.zeros_like(item))
+    zeros, program = pt.zeros(item.shape[:1]), translation.program
+    return [
+        GeneralIntegrand(
+            zeros,
+            table,
+            *normal.affine(zeros),
+            item,
+            data,
+            pt.constant(np.array([k], np.int32)),
+            program,
+        )
+        for k, normal in enumerate(groups)
+    ]

@@ -1,0 +1,1 @@
+"""Definitions derived by hand as a `Form`, whose integral is several times as quick."""
