@@ -11,7 +11,6 @@ from .comparison.table import compare as compare
 from .data import DataError as DataError
 from .data import DataWarning as DataWarning
 from .data import ResponseData as ResponseData
-from .data import read_responses as read_responses
 from .detection.change import ChangePoints as ChangePoints
 from .detection.change import change_point as change_point
 from .detection.screening import Screen as Screen
@@ -25,6 +24,7 @@ from .fitting.sampling import sample as sample
 from .models import parts as parts
 from .models.simulation import simulate as simulate
 from .posterior.chains import ConvergenceWarning as ConvergenceWarning
+from .reading.read import read_responses as read_responses
 from .reporting.page import Report as Report
 from .reporting.report import report as report
 from .results.diagnostics import ItemWarning as ItemWarning

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from bayes_srt.data import DataError, ResponseData, read_responses
+from bayes_srt.data import DataError, ResponseData
+from bayes_srt.reading.read import read_responses
 
 with warnings.catch_warnings(action="ignore"):  # of progress bars, in a notebook without widgets
     import pooch

@@ -10,10 +10,11 @@ import pymc as pm
 
 from bayes_srt import models
 from bayes_srt.cli.parser import BINNED, READING, VARIANTS
-from bayes_srt.data import ResponseData, read_responses
+from bayes_srt.data import ResponseData
 from bayes_srt.data.labels import spelling
-from bayes_srt.data.rows import MAX_ITEMS
 from bayes_srt.evidence.observations import observations_of, refuse_unlike
+from bayes_srt.reading.read import read_responses
+from bayes_srt.reading.rows import MAX_ITEMS
 
 
 def labels(words: list[str], known: Collection[str] = ()) -> Iterator[str]:

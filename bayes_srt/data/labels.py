@@ -1,7 +1,7 @@
 """The user's labels of persons and items: numbering them, and finding them again."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from string import digits
 from typing import Any
@@ -12,7 +12,6 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from bayes_srt.data.errors import DataError, name_labels
-from bayes_srt.data.header import header_key
 
 _WHOLE_NUMBER = r"0|-?[1-9][0-9]{0,17}"
 _WITH_POINT = rf"^({_WHOLE_NUMBER})\.0*$"
@@ -108,6 +107,11 @@ def refuse_repeats(labels: pd.Index, kind: str) -> None:
 def spelling(label: Any) -> str:
     """Write a label so that 9, "9" and 9.0 come out alike."""
     return re.sub(_WITH_POINT, r"\1", str(label))
+
+
+def header_key(name: Hashable) -> str:
+    """Reduce a column name to what matters: not its case, nor a space for an underscore."""
+    return re.sub(r"\s+", "_", str(name).strip()).casefold()
 
 
 def locate(labels: pd.Index, wanted: Any, kind: str, owner: str = "The data") -> NDArray[np.intp]:

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from scipy.sparse import block_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
-from bayes_srt.data.column import Mask
 from bayes_srt.data.errors import name_labels
+
+type Mask = NDArray[np.bool_]
 
 _FIRM = 3  # common items or persons that make a link
 _ENOUGH = 5  # persons on either side, for a split to matter

@@ -10,13 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from bayes_srt.data.arrays import array_rows
 from bayes_srt.data.errors import DataError, caution, name_labels
 from bayes_srt.data.labels import positions_of
 from bayes_srt.data.linking import weak_link
-from bayes_srt.data.rows import clean_rows
-from bayes_srt.data.rules import Blank, Codes, Deadline, Incomplete, Key, Recode, Rules, Zero
-from bayes_srt.data.units import Unit
+from bayes_srt.data.rules import Blank, Codes, Deadline, Incomplete, Key, Recode, Unit, Zero
 from bayes_srt.display import as_text
 
 
@@ -108,6 +105,11 @@ class ResponseData:
         -------
         ResponseData
         """
+        # The reader builds on this module, so it cannot be imported before it.
+        from bayes_srt.reading.arrays import array_rows
+        from bayes_srt.reading.rows import clean_rows
+        from bayes_srt.reading.rules import Rules
+
         if correct is None and rt is None:
             raise DataError("Pass the scores as `correct`, the times as `rt`, or both.")
         rules = Rules(

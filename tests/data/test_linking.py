@@ -6,7 +6,7 @@ import pytest
 
 import bayes_srt as bs
 from bayes_srt.data.linking import weak_link
-from tests.data.test_cases import FOLDER
+from tests.reading.test_cases import FOLDER
 from tests.support import sample
 
 

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayes_srt.data.column import Column, as_typed
 from bayes_srt.data.errors import DataError, name_labels
 from bayes_srt.data.labels import refuse_repeats, spelling
-from bayes_srt.data.rows import Rows, check_items, describe_response
-from bayes_srt.data.rules import MEASURES, Rules
+from bayes_srt.reading.column import Column, as_typed
+from bayes_srt.reading.rows import Rows, check_items, describe_response
+from bayes_srt.reading.rules import MEASURES, Rules
 
 
 def array_rows(tables: Mapping[str, Any], persons: Any, items: Any, rules: Rules) -> Rows:

@@ -1,16 +1,15 @@
 """The unit of the times, and signs that it is not what the user thinks."""
 
 import re
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayes_srt.data.column import Column
 from bayes_srt.data.errors import DataError, caution
-
-type Unit = Literal["s", "ms", "min", "log", "log s", "log ms", "log min"] | None
+from bayes_srt.data.rules import Unit
+from bayes_srt.reading.column import Column
 
 SECONDS = {"s": 1, "ms": 1e-3, "min": 60, "log": 1, "log s": 1, "log ms": 1e-3, "log min": 60}
 # Times this far from the deadline are in another unit: minutes against seconds, or worse.

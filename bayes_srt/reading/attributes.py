@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayes_srt.data.column import BLANK_TEXT, DECLARED_MISSING, Column
-from bayes_srt.data.header import header_key, no_column
-from bayes_srt.data.rules import Rules
-from bayes_srt.data.table import Table
+from bayes_srt.data.labels import header_key
+from bayes_srt.reading.column import BLANK_TEXT, DECLARED_MISSING, Column
+from bayes_srt.reading.header import no_column
+from bayes_srt.reading.rules import Rules
+from bayes_srt.reading.table import Table
 
 _NO_NUMBER = (
     r"\d{16,}|.*[^-−+\d.,eE].*|[^\d]*|.*\d[-+].*|[eE].*|\d+[eE]\d+"  # such as 4+, E1 or a date

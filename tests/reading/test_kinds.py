@@ -11,8 +11,8 @@ import pytest
 import rdata
 
 import bayes_srt as bs
-from bayes_srt.data import archives
-from tests.data.test_layouts import for_r, save
+from bayes_srt.reading import archives
+from tests.reading.test_layouts import for_r, save
 
 rng = np.random.default_rng(5)
 TRUE = pd.DataFrame(

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayes_srt.data.column import SCORE_WORDS, Column, Mask, canonical
 from bayes_srt.data.errors import DataError, caution, name_labels, quote
-from bayes_srt.data.header import find_column
-from bayes_srt.data.occasions import check_waves, repeat_remedy, telling_column, where_remedy
-from bayes_srt.data.positions import REMEDY, has_repeats, read_positions, untied
-from bayes_srt.data.rules import Rules, as_list, by_item, deadline_by_item
-from bayes_srt.data.values import BLANK_ROWS, clean_values
+from bayes_srt.data.rules import by_item, deadline_by_item
+from bayes_srt.reading.column import SCORE_WORDS, Column, Mask, canonical
+from bayes_srt.reading.header import find_column
+from bayes_srt.reading.occasions import check_waves, repeat_remedy, telling_column, where_remedy
+from bayes_srt.reading.positions import REMEDY, has_repeats, read_positions, untied
+from bayes_srt.reading.rules import Rules, as_list
+from bayes_srt.reading.values import BLANK_ROWS, clean_values
 
 MAX_ITEMS = 10_000
 _ENOUGH = 30  # repeated responses, of which some should be right

@@ -5,28 +5,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from bayes_srt.data.attributes import Owners, read_attributes
 from bayes_srt.data.errors import DataError
-from bayes_srt.data.formats import Source, open_table
-from bayes_srt.data.header import Wanted, is_pattern
-from bayes_srt.data.long import long_rows
-from bayes_srt.data.occasions import doubt_item_waves
 from bayes_srt.data.responses import ResponseData, with_caution
-from bayes_srt.data.rows import Rows, clean_rows
-from bayes_srt.data.rules import (
-    Blank,
-    Codes,
-    Deadline,
-    Incomplete,
-    Key,
-    Recode,
-    Repeated,
-    Rules,
-    Zero,
-    as_list,
-)
-from bayes_srt.data.units import Unit
-from bayes_srt.data.wide import wide_rows
+from bayes_srt.data.rules import Blank, Codes, Deadline, Incomplete, Key, Recode, Unit, Zero
+from bayes_srt.reading.attributes import Owners, read_attributes
+from bayes_srt.reading.formats import Source, open_table
+from bayes_srt.reading.header import Wanted, is_pattern
+from bayes_srt.reading.long import long_rows
+from bayes_srt.reading.occasions import doubt_item_waves
+from bayes_srt.reading.rows import Rows, clean_rows
+from bayes_srt.reading.rules import Repeated, Rules, as_list
+from bayes_srt.reading.wide import wide_rows
 
 
 def read_responses(

@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from bayes_srt.data.column import (
+from bayes_srt.data.errors import DataError, name_labels, quote
+from bayes_srt.reading.column import (
     BLANK_TEXT,
     DECLARED_MISSING,
     SCORE_WORDS,
@@ -16,8 +17,7 @@ from bayes_srt.data.column import (
     as_typed,
     canonical,
 )
-from bayes_srt.data.errors import DataError, name_labels, quote
-from bayes_srt.data.header import WAREHOUSE, find_column, no_column
+from bayes_srt.reading.header import WAREHOUSE, find_column, no_column
 
 _LABELS = SCORE_WORDS | {"yes": 1, "no": 0}
 

@@ -14,12 +14,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
-from bayes_srt.data.archives import PACKED, check_bytes, unpacked
-from bayes_srt.data.delimited import read_delimited
 from bayes_srt.data.errors import DataError, name_labels
-from bayes_srt.data.header import TITLE_LINES, Wanted, find_header, header_key
-from bayes_srt.data.r_files import read_r
-from bayes_srt.data.table import Table, Tables, numbered
+from bayes_srt.data.labels import header_key
+from bayes_srt.reading.archives import PACKED, check_bytes, unpacked
+from bayes_srt.reading.delimited import read_delimited
+from bayes_srt.reading.header import TITLE_LINES, Wanted, find_header
+from bayes_srt.reading.r_files import read_r
+from bayes_srt.reading.table import Table, Tables, numbered
 
 type Source = str | PathLike[str] | pd.DataFrame
 

@@ -10,7 +10,7 @@ import pytest
 import rdata
 
 import bayes_srt as bs
-from bayes_srt.data import archives
+from bayes_srt.reading import archives
 
 WIDE = "id,Year,Y1,Y2,Y10,RT1,RT2,RT10\n007,2020,1,0,,2.5,12,\nNA,2021,0,,1,9,,3\n"
 ROWS = [["007", 1, 1, 2.5], ["007", 2, 0, 12], ["NA", 1, 0, 9], ["NA", 10, 1, 3]]

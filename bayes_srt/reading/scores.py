@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayes_srt.data.column import (
+from bayes_srt.data.errors import DataError, caution, name_labels
+from bayes_srt.reading.column import (
     BLANK_TEXT,
     DECLARED_MISSING,
     SCORE_WORDS,
@@ -15,8 +16,7 @@ from bayes_srt.data.column import (
     canonical,
     literal,
 )
-from bayes_srt.data.errors import DataError, caution, name_labels
-from bayes_srt.data.rules import Rules
+from bayes_srt.reading.rules import Rules
 
 _MISSING, _TIMEOUT, _BLANK, _UNKNOWN = range(2, 6)  # what else than 0 or 1 a value may mean
 _LIKE_A_CODE = r"-\d+|9+|88+|77+|9+[5-8]"

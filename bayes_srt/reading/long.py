@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from bayes_srt.data.attributes import Owners
-from bayes_srt.data.column import BLANK_TEXT, Mask, canonical
 from bayes_srt.data.errors import DataError
-from bayes_srt.data.header import header_key
-from bayes_srt.data.labels import locate, number_labels
-from bayes_srt.data.rows import Rows, describe_response
-from bayes_srt.data.rules import MEASURES, Rules
-from bayes_srt.data.table import Table
+from bayes_srt.data.labels import header_key, locate, number_labels
+from bayes_srt.reading.attributes import Owners
+from bayes_srt.reading.column import BLANK_TEXT, Mask, canonical
+from bayes_srt.reading.rows import Rows, describe_response
+from bayes_srt.reading.rules import MEASURES, Rules
+from bayes_srt.reading.table import Table
 
 
 def long_rows(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_srt.data.errors import DataError
-from bayes_srt.data.header import TITLE_LINES, Wanted, find_header
+from bayes_srt.reading.header import TITLE_LINES, Wanted, find_header
 
 _SEPARATORS = "\t;|, "  # a comma may be a decimal mark, and a space may be anything
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayes_srt.data.column import BLANK_TEXT, Column, Mask
+from bayes_srt.reading.column import BLANK_TEXT, Column, Mask
 
 REMEDY = "Give each of a person's responses a number of its own, rising in the order taken."
 _DATES = "Write dates with the year first, as in 2026-01-31 13:01:00, or as in 31 Jan 2026."

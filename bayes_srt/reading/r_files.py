@@ -11,7 +11,7 @@ import xarray as xr
 from rdata.conversion import DEFAULT_CLASS_MAP, SimpleConverter, dataframe_constructor
 from rdata.parser import RObject, RObjectType
 
-from bayes_srt.data.table import Table, Tables, numbered
+from bayes_srt.reading.table import Table, Tables, numbered
 
 _SECONDS = {"secs": 1, "mins": 60, "hours": 3600, "days": 86400, "weeks": 604800}
 

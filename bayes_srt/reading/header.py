@@ -6,16 +6,12 @@ from collections.abc import Hashable, Mapping, Sequence
 import pandas as pd
 
 from bayes_srt.data.errors import DataError, name_labels
+from bayes_srt.data.labels import header_key
 
 TITLE_LINES = 50
 PLACEHOLDER = "{item}"
 # What the Item Response Warehouse calls the columns.
 WAREHOUSE: dict[Hashable, str] = {"person": "id", "correct": "resp"}
-
-
-def header_key(name: Hashable) -> str:
-    """Reduce a column name to what matters: not its case, nor a space for an underscore."""
-    return re.sub(r"\s+", "_", str(name).strip()).casefold()
 
 
 def is_pattern(name: Hashable) -> bool:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_srt.data.arrays import match_axis
-from bayes_srt.data.attributes import matching
 from bayes_srt.data.errors import DataError, name_labels, quote
-from bayes_srt.data.header import PLACEHOLDER, is_unnamed, label_in, no_column
 from bayes_srt.data.labels import locate, spelling
-from bayes_srt.data.table import Table
+from bayes_srt.reading.arrays import match_axis
+from bayes_srt.reading.attributes import matching
+from bayes_srt.reading.header import PLACEHOLDER, is_unnamed, label_in, no_column
+from bayes_srt.reading.table import Table
 
 type Found = dict[str, dict[str, int]]  # by role and item label, the position of the column
 

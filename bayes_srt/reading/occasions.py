@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayes_srt.data.errors import DataError, caution, name_labels, quote
-from bayes_srt.data.header import header_key
+from bayes_srt.data.labels import header_key
 
 _LEVELS = 20  # of a column that sorts rows into kinds
 _WAVE = r"(.*_)?(wave|occasion|time_?point)(_?(id|no|nr|num|number))?|welle"

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bayes_srt.data.column import Column, Mask
 from bayes_srt.data.errors import DataError, caution
-from bayes_srt.data.rules import Rules
-from bayes_srt.data.scores import Scores, read_scores
-from bayes_srt.data.units import (
+from bayes_srt.reading.column import Column, Mask
+from bayes_srt.reading.rules import Rules
+from bayes_srt.reading.scores import Scores, read_scores
+from bayes_srt.reading.units import (
     as_recorded,
     check_deadline,
     doubt_log_unit,

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_srt.data.arrays import match_axis, stack
-from bayes_srt.data.attributes import Owners
-from bayes_srt.data.column import Column
 from bayes_srt.data.errors import DataError, quote
-from bayes_srt.data.header import PLACEHOLDER, is_pattern, is_unnamed, no_column
 from bayes_srt.data.labels import number_labels, spelling
-from bayes_srt.data.occasions import repeat_remedy, telling_column
-from bayes_srt.data.patterns import candidates, paired
-from bayes_srt.data.rows import Rows, check_items
-from bayes_srt.data.rules import Rules
-from bayes_srt.data.table import Table
+from bayes_srt.reading.arrays import match_axis, stack
+from bayes_srt.reading.attributes import Owners
+from bayes_srt.reading.column import Column
+from bayes_srt.reading.header import PLACEHOLDER, is_pattern, is_unnamed, no_column
+from bayes_srt.reading.occasions import repeat_remedy, telling_column
+from bayes_srt.reading.patterns import candidates, paired
+from bayes_srt.reading.rows import Rows, check_items
+from bayes_srt.reading.rules import Rules
+from bayes_srt.reading.table import Table
 
 
 def wide_rows(
