@@ -1,4 +1,4 @@
-"""Simulation studies: a runner for your own, and those that validate this package."""
+"""Simulation studies: a function, run over conditions and replications."""
 
 from bayes_srt.studies.runner import run
 

@@ -1,4 +1,4 @@
-"""``python -m bayes_srt.studies NAME``: run a validation study, and write its results."""
+"""``python -m validation NAME``: run a validation study, and write its results."""
 
 from argparse import ArgumentParser
 from importlib import import_module
@@ -14,7 +14,7 @@ hour on two cores. The same command resumes it."""
 
 def main() -> None:
     """Run or resume a study."""
-    parser = ArgumentParser("python -m bayes_srt.studies", description=_ABOUT)
+    parser = ArgumentParser("python -m validation", description=_ABOUT)
     parser.add_argument("name", choices=["srt_paper", "anomaly_paper", "calibration"])
     parser.add_argument("--replications", type=int, help="default: those of the full study")
     parser.add_argument("--workers", type=int, help="default: one per core")
@@ -26,7 +26,7 @@ def main() -> None:
         help="default: %(default)s",
     )
     given = parser.parse_args()
-    study, stem = import_module(f"bayes_srt.studies.{given.name}"), given.output / given.name
+    study, stem = import_module(f"validation.{given.name}"), given.output / given.name
     count = study.REPLICATIONS if given.replications is None else given.replications
     try:
         results = run(

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import norm
 
 import bayes_srt as bs
-from bayes_srt.studies import anomaly_paper, calibration, srt_paper
+from validation import anomaly_paper, calibration, srt_paper
 
 
 def run(study, conditions, replications):

@@ -1,0 +1,1 @@
+"""The studies that validate the package. They are not part of it."""
