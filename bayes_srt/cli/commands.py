@@ -1,5 +1,6 @@
 """What each command does: fit, keep every fit as it is finished, and write the results."""
 
+import json
 import shlex
 import sys
 from argparse import Namespace
@@ -94,7 +95,7 @@ class Run:
             except ValueError as error:
                 cause = str(error).split(". ")[0]
                 raise ValueError(f"{path} cannot be reused. {cause}. {remedy}") from None
-            if fit and fit._sample_arguments == self.sampling:
+            if fit and _sampling_of(fit) == self.sampling:
                 fits[name] = fit
                 self.tell(f"Reusing {path}.")
         return fits
@@ -118,6 +119,10 @@ class Run:
         page.save(self.folder / "report.html")
         print(f"{page.conclusion}\n\nThe report is {self.folder / 'report.html'}.")
         return int(bool(self.problems))
+
+
+def _sampling_of(fit: bs.Fit) -> object:
+    return json.loads(fit.idata["posterior"].attrs.get("sample_arguments", "{}"))
 
 
 def _report(run: Run, data: bs.ResponseData) -> int:
