@@ -17,7 +17,7 @@ type Cuts = Sequence[float] | NDArray[np.float64] | None
 
 @dataclass(frozen=True)
 class TimeBins:
-    """ModelGraph of the time up to the deadline, of which bin 0 is the fastest.
+    """Parts of the time up to the deadline, of which bin 0 is the fastest.
 
     Scores run from the fastest wrong answer, over the slow ones, to the fastest right one.
     With ``late``, timeouts have the score in the middle, and are in a bin of no width.
