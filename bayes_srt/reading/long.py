@@ -44,7 +44,7 @@ def long_rows(
         for role, k in at.items()
         if role not in ("person", "item")
     }
-    others = table.frame.iloc[:, np.setdiff1d(range(table.frame.shape[1]), list(at.values()))]
+    others = table.others(list(at.values()))
     rows = Rows(persons, items, p, i, columns, False, np.arange(len(p), dtype=np.int32), others)
     if chosen is not None:
         kept = np.unique(locate(items, chosen, "item"))

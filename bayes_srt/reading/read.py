@@ -184,17 +184,14 @@ def _rows(
             for own, sheet in zip(source, sheets, strict=True)
         )
         tables = {role: times if role == "rt" else scores for role in measures}
-        rows, owners = wide_rows(tables, names, items, attributes, rules)
-    elif any(patterns) and not all(patterns):
+        return wide_rows(tables, names, items, attributes, rules)
+    if any(patterns) and not all(patterns):
         raise DataError(
             f"With a row per person, each of {measures} must be a pattern with {{item}} in it, "
             "such as rt='RT{item}', or None. A `key` may also be a mapping from item to option."
         )
-    else:
-        one = open_table(source, wanted, None if table is None else str(table), encoding)
-        if any(patterns):
-            rows, owners = wide_rows(dict.fromkeys(measures, one), names, items, attributes, rules)
-        else:
-            rows, *owners = long_rows(one, names, items, rules)
-
-    return rows, owners
+    one = open_table(source, wanted, None if table is None else str(table), encoding)
+    if any(patterns):
+        return wide_rows(dict.fromkeys(measures, one), names, items, attributes, rules)
+    rows, owners = long_rows(one, names, items, rules)
+    return rows, [owners]

@@ -77,6 +77,10 @@ class Table:
         declared = self.declared.get(values.name)
         return values.mask(values.isin(declared)) if declared else values
 
+    def others(self, used: list[int]) -> pd.DataFrame:
+        """Take all columns but some."""
+        return self.frame.iloc[:, np.setdiff1d(range(self.frame.shape[1]), used)]
+
     def filled(self, positions: list[int]) -> Mask:
         """Mark the rows that have anything in some columns."""
         filled = np.zeros(len(self.frame), bool)

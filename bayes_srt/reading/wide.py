@@ -59,8 +59,7 @@ def wide_rows(
     }
     rows = stack(frames, first.persons, items, first.p, i, rules)
     used = [k for role, own in found.items() if tables[role] in [*owners][:1] for k in own.values()]
-    whole = first.table.frame
-    rows = replace(rows, others=whole.iloc[:, np.setdiff1d(range(whole.shape[1]), used)])
+    rows = replace(rows, others=first.table.others(used))
     for role, table in tables.items():
         name = f"`{role}`" if patterns[role] == PLACEHOLDER else f"Column {patterns[role]!r}"
         rows.columns[role] = replace(
