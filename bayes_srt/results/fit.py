@@ -69,6 +69,8 @@ class Fit(Result):
     ) -> None:
         likelihood, cores = Likelihood(model), count_cores(cores)
         posterior = _posterior_of(model, idata)
+        if not likelihood.explicit:
+            posterior = posterior.drop_vars(likelihood.family.traits, errors="ignore")
         idata = idata.copy()
         idata["posterior"] = posterior
         with serial_blas():
@@ -93,11 +95,9 @@ class Fit(Result):
         cores: int,
     ) -> None:
         posterior = idata["posterior"].to_dataset()
-        if not likelihood.explicit:
-            posterior = posterior.drop_vars(likelihood.family.traits, errors="ignore")
-            if _n_values(likelihood, posterior) <= _KEPT:
-                posterior = posterior.assign(_draws_of(likelihood, posterior, rng, cores))
-            idata["posterior"] = posterior
+        n_draws = posterior.sizes["chain"] * posterior.sizes["draw"]
+        if likelihood.family.traits[0] not in posterior and keeps_persons(likelihood, n_draws):
+            idata["posterior"] = posterior.assign(_draws_of(likelihood, posterior, rng, cores))
         self._adopt(likelihood, idata, diagnostics)
 
     def _adopt(self, likelihood: Likelihood, idata: xr.DataTree, diagnostics: Diagnostics) -> None:
@@ -174,7 +174,8 @@ class Fit(Result):
         distinct = np.union1d(chosen, self.data.person_index[:1])  # data needs a response
         responses = np.flatnonzero(np.isin(self.data.person_index, distinct))
         likelihood = self.likelihood.of_persons(distinct, responses)
-        if (size := _n_values(likelihood, posterior)) > _ON_REQUEST:
+        n_draws = posterior.sizes["chain"] * posterior.sizes["draw"]
+        if (size := _n_values(likelihood, n_draws)) > _ON_REQUEST:
             raise ValueError(
                 f"The draws of {len(chosen):,} persons would take {size * 8e-9:.0f} GB, and the "
                 f"limit is {_ON_REQUEST * 8e-9:.0f}. Ask for fewer `persons` at a time."
@@ -296,8 +297,12 @@ class Fit(Result):
         return [str(self.diagnostics)] + [TO_NUTS] * replaced
 
 
-def _n_values(likelihood: Likelihood, posterior: xr.Dataset) -> int:
-    n_draws = posterior.sizes["chain"] * posterior.sizes["draw"]
+def keeps_persons(likelihood: Likelihood, n_draws: int) -> bool:
+    """Say whether a fit has room for the draws of its persons."""
+    return _n_values(likelihood, n_draws) <= _KEPT
+
+
+def _n_values(likelihood: Likelihood, n_draws: int) -> int:
     return n_draws * likelihood.data.n_persons * len(likelihood.family.traits)
 
 
