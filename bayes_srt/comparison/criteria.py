@@ -11,15 +11,15 @@ from arviz_stats.base import array_stats
 from bayes_srt.data import DataError
 from bayes_srt.data.labels import spelling
 from bayes_srt.fitting.maximum import maximize
-from bayes_srt.marginal import Lattice
 from bayes_srt.models.rebuild import marginal_form
 from bayes_srt.posterior.chains import ConvergenceWarning
 from bayes_srt.posterior.parallel import count_cores, serial_blas, thread_map
 from bayes_srt.results.diagnostics import ItemWarning
 from bayes_srt.results.fit import Fit
-from bayes_srt.results.likelihood import Likelihood
+from bayes_srt.results.likelihood import Likelihood, lattice_of
 
 _HIGH_K = 0.7
+_NODE_ERROR = 0.005  # in a person's log-likelihood
 
 
 class Criteria(NamedTuple):
@@ -70,13 +70,12 @@ def _criteria(fit: Fit) -> Criteria:
 def leave_one_out(likelihood: Likelihood, fit: Fit) -> pd.DataFrame:
     """Predict each person who responded from the others, by Pareto-smoothed importance sampling."""
     posterior = fit.idata["posterior"].to_dataset()
-    points, lattice = likelihood.points(posterior), Lattice(*posterior.attrs.get("lattice", ()))
+    points, lattice = likelihood.points(posterior), lattice_of(posterior)
 
     def table(piece: Likelihood) -> pd.DataFrame:
+        rule = piece.rule(points, lattice, _NODE_ERROR)
         answered = piece.data.responses_per_person > 0
-        terms = thread_map(
-            lambda p: piece(p).by_person(lattice)[answered], points, count_cores(None)
-        )
+        terms = thread_map(lambda p: piece(p).by_person(rule)[answered], points, count_cores(None))
         elpd, k, _ = array_stats.loo(np.stack(terms, axis=1)[:, None, :])
         return pd.DataFrame(
             {"elpd": elpd, "pareto_k": k}, piece.data.persons[answered].map(spelling)

@@ -156,9 +156,9 @@ def _bridge(
         chain_problems = check_chains(target.x, lambda k: target.names[k], idata).problems
 
     estimate, method = run_bridge(target, options.method, options.proposal_draws, rng)
+    correction, its_se = target.lattice_correction()
     estimate = estimate._replace(
-        log_z=estimate.log_z + target.lattice_correction(),
-        se=hypot(estimate.se, mass.se, _ROUNDING),
+        log_z=estimate.log_z + correction, se=hypot(estimate.se, mass.se, its_se, _ROUNDING)
     )
     problems = judge(estimate)
     if estimate.misfit > 2 * MAX_MISFIT and not chain_problems:

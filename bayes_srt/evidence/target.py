@@ -5,19 +5,22 @@ import pymc as pm
 import xarray as xr
 from pymc.backends.arviz import find_observations
 from pytensor.gradient import NullTypeGradError
-from scipy.special import logsumexp
 
 from bayes_srt.arrays import Floats
 from bayes_srt.graphs import interpret
+from bayes_srt.marginal import Rule
 from bayes_srt.marginal.lattice import Lattice
+from bayes_srt.models.description import has_responses
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.parallel import thread_map
 from bayes_srt.posterior.provenance import REMEDY
+from bayes_srt.results.likelihood import Likelihood, lattice_of
 
 MAX_PARAMETERS = 5000
 MIN_DRAWS = 20  # per chain
 _BATCH = 50  # points per task
 _CHECKED_DRAWS = 40
+_NODE_ERROR = 0.1  # SD over the draws, in the total log-likelihood
 
 
 class Target:
@@ -40,7 +43,7 @@ class Target:
             self._density = Density(model)
         except (NotImplementedError, NullTypeGradError):  # a black-box Op
             self._density = Density(model, gradient=False)
-        self._lattice, self.cores = Lattice(*posterior.attrs.get("lattice", ())), cores
+        self._lattice, self.cores = lattice_of(posterior), cores
         self.n_observed = sum(map(np.size, find_observations(model).values()))
 
         transforms = [model.rvs_to_transforms[variable] for variable in model.free_RVs]
@@ -59,6 +62,10 @@ class Target:
         self._middle = np.angle(on_circle.mean(axis=(0, 1)))
         self.x[..., self._angles] = self._middle + np.angle(on_circle / np.exp(1j * self._middle))
 
+        self._rule: Rule = self._lattice
+        if has_responses(model) and (likelihood := Likelihood(model)).general:
+            error = _NODE_ERROR / np.sqrt(likelihood.data.n_persons)
+            self._rule = likelihood.rule(likelihood.points(posterior), self._lattice, error)
         self.logp, self.gradient = self.evaluate(self.x)
         if n_impossible := np.isinf(self.logp).sum():
             raise ValueError(f"{n_impossible:,} draws are impossible under this model. {REMEDY}")
@@ -88,7 +95,7 @@ class Target:
 
     def __call__(self, x: Floats) -> tuple[float, Floats]:
         """Return the log density at a point, and its gradient where that is finite."""
-        logp, gradient = self._density(x, self._lattice)
+        logp, gradient = self._density(x, self._rule)
         if self._middle.size and (abs(x[self._angles] - self._middle) > np.pi).any():
             logp = -np.inf
         gradient[~np.isfinite(gradient)] = 0.0
@@ -106,14 +113,16 @@ class Target:
         thread_map(fill, range(0, len(points), _BATCH), self.cores)
         return logp.reshape(x.shape[:-1]), gradient.reshape(x.shape)
 
-    def lattice_correction(self) -> float:
-        """Estimate what the log evidence gains on a finer lattice than the draws were made on."""
-        if self._lattice == Lattice():
-            return 0.0
-        step, fine = max(self.logp.size // _CHECKED_DRAWS, 1), self._lattice.reference()
+    def lattice_correction(self) -> tuple[float, float]:
+        """Estimate what the log evidence gains under a finer rule, and the SE of that."""
+        if self._rule == Lattice():
+            return 0.0, 0.0
+        fine = self._lattice.reference() if self._rule is self._lattice else self._lattice
+        step = max(self.logp.size // _CHECKED_DRAWS, 1)
         points = self.x.reshape(self.logp.size, -1)[::step]
         exact = thread_map(lambda x: self._density(x, fine)[0], points, self.cores)
-        return float(logsumexp(exact - self.logp.ravel()[::step], b=1 / len(points)))
+        gain = exact - self.logp.ravel()[::step]
+        return float(gain.mean()), float(gain.std() / np.sqrt(len(gain)))
 
 
 def _usable_draws(model: pm.Model, posterior: xr.Dataset) -> dict[str, Floats]:

@@ -1,17 +1,19 @@
 """Draws from the normal approximation, corrected by Pareto-smoothed importance sampling."""
 
+from functools import partial
+
 import numpy as np
-import xarray as xr
 from arviz_base import dict_to_dataset
 from arviz_stats.base import array_stats
 from tqdm import tqdm
 
 from bayes_srt.arrays import Floats
-from bayes_srt.fitting.plan import Plan, to_arviz
+from bayes_srt.fitting.plan import Plan, Run, to_arviz
+from bayes_srt.marginal import Nodes
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.parallel import thread_map
 
-TO_NUTS = "The posterior is too far from normal for Laplace, so NUTS takes over."
+TO_NUTS = "Laplace does not serve this posterior, so MCMC takes over."
 MAX_PARETO_K = 0.7
 _BATCH = 100
 # Weights whose logs have this SD leave an ESS of a fiftieth of the draws.
@@ -20,17 +22,17 @@ _HOPELESS = 2.0
 
 def run_laplace(
     density: Density, plan: Plan, rng: np.random.Generator, cores: int, progressbar: bool
-) -> tuple[Floats, xr.DataTree] | None:
-    """Return equally weighted draws as `run_nuts` does, or None if the weights are unsafe."""
-    if plan.root is None:
+) -> Run | None:
+    """Return equally weighted draws, or None if the weights are unsafe."""
+    if plan.root is None or isinstance(plan.rule, Nodes):  # with nodes, HMC costs no more
         return None
     count = plan.chains * plan.draws
     w = rng.standard_normal((count, len(plan.center)))
-    x, log_proposal = plan.center + w @ plan.root.T, -(w**2).sum(axis=1) / 2
-    logp = np.empty(count)
+    y, log_proposal = plan.center + w @ plan.root.T, -(w**2).sum(axis=1) / 2
+    logp, posterior = np.empty(count), plan.pooling.wrap(partial(density, lattice=plan.rule))
     for first in tqdm(range(0, count, _BATCH), "Weighing", leave=False, disable=not progressbar):
         batch = slice(first, first + _BATCH)
-        logp[batch] = thread_map(lambda point: density(point, plan.lattice)[0], x[batch], cores)
+        logp[batch] = thread_map(lambda point: posterior(point)[0], y[batch], cores)
         own = logp[batch] - log_proposal[batch]
         if not (np.isfinite(own).all() and (first or own.std() < _HOPELESS)):
             return None
@@ -40,7 +42,9 @@ def run_laplace(
         return None
     kept = resample(np.exp(log_weights), rng).reshape(plan.chains, plan.draws)
     stats = dict_to_dataset({"logp": logp[kept]})
-    return x[kept], to_arviz(density, plan, x[kept], stats, {"pareto_k": float(pareto_k)})
+    return Run(
+        y[kept], to_arviz(density, plan, y[kept], stats, {"pareto_k": float(pareto_k)}), plan
+    )
 
 
 def resample(weights: Floats, rng: np.random.Generator) -> np.ndarray:

@@ -10,14 +10,15 @@ import pymc as pm
 from bayes_srt.arrays import Floats
 from bayes_srt.data import DataError
 from bayes_srt.data.errors import name_labels
-from bayes_srt.fitting.start import find_mode, starting_point
-from bayes_srt.marginal import Lattice
+from bayes_srt.fitting.start import climb_placing, find_mode
+from bayes_srt.marginal import Lattice, Rule
+from bayes_srt.marginal.general.placing import Survey
 from bayes_srt.marginal.lattice import ROUGH
 from bayes_srt.models.priors import free_name
 from bayes_srt.posterior.curvature import Blocks
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.parallel import count_cores, serial_blas
-from bayes_srt.posterior.peak import Objective, Peak, ascend, climb, survey
+from bayes_srt.posterior.peak import Objective, Peak, ascend, survey
 from bayes_srt.results.integration_error import MAX_REFINEMENTS, TOLERANCE, lattice_error
 from bayes_srt.results.likelihood import Likelihood, check_size
 from bayes_srt.results.maximum_likelihood import MaximumLikelihood, Optimum
@@ -28,6 +29,7 @@ _FLAT = 1e-3
 _SHORTFALL = 1e-4  # of the log-likelihood from its maximum, as Newton's method predicts it
 _LEVEL = 1e-2  # a gradient that counts as zero, where there is no Hessian to judge by
 _MAX_ROUNDS = 6
+_NODE_ERROR = 0.005  # in a person's log-likelihood
 
 
 def maximize(
@@ -101,7 +103,7 @@ def _refuse_hopeless_items(likelihood: Likelihood) -> None:
 
 def _search(likelihood: Likelihood, density: Density, with_errors: bool, cores: int) -> Optimum:
     # From the posterior mode, the search cannot stall where a log slope has run off.
-    start = find_mode(density, partial(density, lattice=ROUGH), starting_point(density), 0.1, cores)
+    start, _ = find_mode(likelihood, density, 0.1, cores)
     free, lattice = density.in_likelihood, Lattice()
     blocks = Blocks(density.items()[free])
     # A slope that runs to infinity is held where the lattice still resolves it.
@@ -117,14 +119,23 @@ def _search(likelihood: Likelihood, density: Density, with_errors: bool, cores: 
         whole[free] = x
         return whole
 
-    def objective(x: Floats) -> tuple[float, Floats]:
-        value, gradient = density(expand(x.clip(floor, ceiling)), lattice, prior=False)
+    def under(rule: Rule, x: Floats) -> tuple[float, Floats]:
+        value, gradient = density(expand(x.clip(floor, ceiling)), rule, prior=False)
         held = np.where(gradient[free] > 0, x >= ceiling, x <= floor)
         return value, np.where(held, 0.0, gradient[free])
 
-    x = start[free]
+    def rule_at(x: Floats) -> Rule:
+        """With these nodes the maximum is near enough, and its value comes from the lattice."""
+        if not likelihood.general:
+            return lattice
+        mixture = likelihood(density.constrain(expand(x.clip(floor, ceiling))))
+        found = Survey.of([mixture], lattice._replace(depth=ROUGH.depth + 3))
+        return found.for_shifting(_NODE_ERROR, np.random.default_rng(0))
+
+    x, peak = start[free], None
     for _ in range(MAX_REFINEMENTS + 1):
-        peak, x = None, climb(objective, x, 1e-4, blocks, cores)
+        x, rule = climb_placing(lambda rule: partial(under, rule), rule_at, x, 1e-4, blocks, cores)
+        objective, peak = partial(under, rule), None
         converged = bool(abs(objective(x)[1]).max() < _LEVEL)
         if with_errors or not converged:
             peak, converged = _find_maximum(

@@ -4,21 +4,19 @@ from functools import partial
 
 import numpy as np
 import nutpie
-import xarray as xr
 from nutpie.compiled_pyfunc import from_pyfunc
 
-from bayes_srt.arrays import Floats
-from bayes_srt.fitting.plan import Plan, to_arviz
+from bayes_srt.fitting.plan import Plan, Run, to_arviz
 from bayes_srt.posterior.density import Density
-from bayes_srt.posterior.peak import Objective, whiten
+from bayes_srt.posterior.peak import whiten
 
 
 def run_nuts(
     density: Density, plan: Plan, rng: np.random.Generator, cores: int, progressbar: bool
-) -> tuple[Floats, xr.DataTree]:
-    """Return the unconstrained draws (chain, draw, parameter), and the same for ArviZ."""
+) -> Run:
+    """Tune and draw."""
     n = len(plan.center)
-    logp: Objective = partial(density, lattice=plan.lattice)
+    logp = plan.pooling.wrap(partial(density, lattice=plan.rule))
     middle, jitter = plan.center, 0.3  # too little to reverse a trait
     if plan.root is not None:
         logp, middle, jitter = whiten(logp, plan.center, plan.root), np.zeros(n), 1.0
@@ -49,6 +47,6 @@ def run_nuts(
         sampler.cancel()
         raise
     w = trace["posterior"]["w"].to_numpy()
-    x = w if plan.root is None else plan.center + w @ plan.root.T
+    y = w if plan.root is None else plan.center + w @ plan.root.T
     attrs = {"tuning_steps": plan.tune, "inference_library": "nutpie"}
-    return x, to_arviz(density, plan, x, trace["sample_stats"].to_dataset(), attrs)
+    return Run(y, to_arviz(density, plan, y, trace["sample_stats"].to_dataset(), attrs), plan)

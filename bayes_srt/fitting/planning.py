@@ -7,67 +7,78 @@ import numpy as np
 
 from bayes_srt.arrays import Floats
 from bayes_srt.fitting.plan import Plan
-from bayes_srt.fitting.start import find_mode, starting_point
-from bayes_srt.marginal.lattice import ROUGH, Lattice
+from bayes_srt.fitting.start import climb_placing, find_mode, rough_rule, starting_point
+from bayes_srt.marginal import Lattice, Rule
 from bayes_srt.posterior.curvature import Blocks
 from bayes_srt.posterior.density import Density
-from bayes_srt.posterior.peak import Objective, hold, survey
+from bayes_srt.posterior.peak import Objective, block_covariance, hold, survey
+from bayes_srt.posterior.pooling import Pooling, spreads_of
 from bayes_srt.results.diagnostics import Diagnostics
 from bayes_srt.results.integration_error import choose_lattice
-from bayes_srt.results.likelihood import Likelihood
+from bayes_srt.results.likelihood import PROBES, Likelihood
 
 _DRAWS = 1000
-_PROBES = 12
 # SD over the probes of log posterior - log normal approximation. A good fit gives 1 or 2.
 _FAR_FROM_NORMAL = 3.0
-_MAYBE_EMPTY = 0.3  # SD of the log of a group's share
+_MAYBE_EMPTY = 0.3  # SD of the log of a class's share
 _COLLAPSE = 1.0  # of a log spread, from its initial value
 
 
 def first_plan(
     density: Density, likelihood: Likelihood, chains: int, rng: np.random.Generator, cores: int
 ) -> Plan:
-    """Whiten by the normal approximation, and choose the lattice and the tuning by its draws."""
+    """Whiten by the normal approximation, and choose the rule and the tuning by its draws."""
     if likelihood.explicit:  # the mode is far from the mass, and the Hessian too large
-        return Plan(starting_point(density), None, Lattice(), chains, _DRAWS, 500, 0.8)
-    posterior, start = partial(density, lattice=ROUGH), starting_point(density)
-    blocks = Blocks(density.items()) if likelihood.large else None
+        start = starting_point(density)
+        return Plan(start, None, Pooling.none(), Lattice(), chains, _DRAWS, 500, 0.8, "nuts")
+    blocks, (x, rule) = Blocks(density.items()), find_mode(likelihood, density, 0.05, cores)
+    covariance = block_covariance(partial(density, lattice=rule), x, blocks, cores)
+    pooling, start = Pooling.at(density, x, covariance)
 
-    def approximate(objective: Objective) -> tuple[Floats, Floats, Floats, bool]:
-        mode = find_mode(density, objective, start, 1e-3, cores)
-        peak = survey(objective, mode, 1e-3, cores, blocks)
+    def approximate(held: np.ndarray, y: Floats) -> tuple[Floats, Floats, Floats, bool, Rule]:
+        def under(rule: Rule) -> Objective:
+            return hold(pooling.wrap(partial(density, lattice=rule)), held, density.start)
+
+        def rule_at(y: Floats) -> Rule:
+            return rough_rule(likelihood, density, pooling(y))
+
+        mode, rule = climb_placing(under, rule_at, y, 1e-2, blocks, cores)
+        peak = survey(under(rule), mode, 1e-3, cores, blocks if likelihood.large else None)
         root = peak.root(least_curvature=0.05)
-        w = rng.standard_normal((_PROBES, len(root)))
-        probes = peak.x + w @ root
-        gap = np.array([posterior(x)[0] for x in probes]) + (w**2).sum(axis=1) / 2
+        w = rng.standard_normal((PROBES, len(root)))
+        probes, posterior = peak.x + w @ root, pooling.wrap(partial(density, lattice=rule))
+        gap = np.array([posterior(y)[0] for y in probes]) + (w**2).sum(axis=1) / 2
         possible = np.isfinite(gap)
-        return peak.x, root, probes[possible], possible.all() and gap.std() < _FAR_FROM_NORMAL
+        near_normal = possible.all() and gap.std() < _FAR_FROM_NORMAL
+        return peak.x, root, probes[possible], near_normal, rule
 
-    center, root, probes, near_normal = approximate(posterior)
-    # The mode of a learned spread can lie in the neck of its funnel, far from all the mass.
-    collapsed = ~density.in_likelihood & density.transformed & (center < start - _COLLAPSE)
-    if collapsed.any() and not near_normal:
-        center, root, probes, _ = approximate(hold(posterior, collapsed, start))
-    points = [density.constrain(x) for x in probes]
-    lattice = choose_lattice([likelihood(point) for point in points])
-    # For a normal posterior, an acceptance rate of 0.65 gives most per gradient.
-    tune, target_accept = (100, 0.65) if near_normal else (300, 0.8)
-    if likelihood.family.population.classes:
-        shares = [likelihood.parameters(point)["prevalence"] for point in points]
-        if np.std(np.log(shares)) > _MAYBE_EMPTY:  # then nothing holds the group's mean: a funnel
-            tune, target_accept = 300, 0.92
-    return Plan(center, root, lattice, chains, _DRAWS, tune, target_accept)
+    center, root, probes, near_normal, rule = approximate(np.zeros(len(x), bool), start)
+    # Under other priors of the user's, the mode of a spread can still lie in a funnel's neck.
+    collapsed = ~density.in_likelihood & density.transformed & (center < density.start - _COLLAPSE)
+    if (collapsed := collapsed & ~spreads_of(density)).any() and not near_normal:
+        center, root, probes, _, rule = approximate(collapsed, starting_point(density))
+    points = [density.constrain(pooling(y)) for y in probes]
+    if not likelihood.general:
+        rule = choose_lattice([likelihood(point) for point in points])
+    tune, target_accept, sampler = 100 if near_normal else 300, 0.8, "hmc"
+    for own in likelihood.family.population.classes:
+        shares = [likelihood.parameters(point)[own.share.name] for point in points]
+        if np.std(np.log(shares)) > _MAYBE_EMPTY:  # then nothing holds the class's mean: a funnel
+            tune, target_accept, sampler = 300, 0.92, "hmc" if likelihood.general else "nuts"
+    return Plan(center, root, pooling, rule, chains, _DRAWS, tune, target_accept, sampler)
 
 
-def more_careful(plan: Plan, diagnostics: Diagnostics, x: Floats) -> Plan:
-    """Take smaller steps or more draws, after a run that drew x."""
+def more_careful(plan: Plan, diagnostics: Diagnostics, y: Floats) -> Plan:
+    """Take smaller steps or more draws, after a run that drew y."""
     if plan.root is not None:
         # The draws so far correct the whitening, as far as their number allows.
-        flat = x.reshape(-1, x.shape[-1])
+        flat = y.reshape(-1, y.shape[-1])
         trust = 1 / (1 + 10 * flat.shape[1] / max(np.nan_to_num(diagnostics.min_ess_tail), 400))
         covariance = trust * np.cov(flat.T) + (1 - trust) * plan.root @ plan.root.T
-        root = np.linalg.cholesky(np.atleast_2d(covariance))
+        variances, axes = np.linalg.eigh(np.atleast_2d(covariance))
+        root = axes * np.sqrt(variances) @ axes.T
         plan = replace(plan, center=flat.mean(axis=0), root=root, tune=500)
+    plan = replace(plan, node_error=plan.node_error / 2, verified=False)
     if diagnostics.divergences:
         return replace(plan, target_accept=1 - (1 - plan.target_accept) / 4)
     return replace(plan, draws=2 * plan.draws)

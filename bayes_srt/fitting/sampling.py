@@ -12,26 +12,29 @@ import pymc as pm
 import xarray as xr
 
 from bayes_srt.arguments import Seed, check_count
+from bayes_srt.fitting.hmc import run_hmc
 from bayes_srt.fitting.laplace import TO_NUTS, run_laplace
 from bayes_srt.fitting.nuts import run_nuts
-from bayes_srt.fitting.plan import Plan
+from bayes_srt.fitting.plan import Plan, Run
 from bayes_srt.fitting.planning import first_plan, more_careful
+from bayes_srt.fitting.verifying import verify
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.parallel import count_cores, serial_blas
 from bayes_srt.results.diagnostics import Diagnostics, diagnose, reversed_traits
 from bayes_srt.results.fit import Fit
-from bayes_srt.results.integration_error import MAX_REFINEMENTS, TOLERANCE
+from bayes_srt.results.integration_error import MAX_REFINEMENTS
 from bayes_srt.results.likelihood import Likelihood, check_size
 
 logger = logging.getLogger(__name__)
 
 _MAX_RETRIES = 2
+_MOST_STEPS = 12  # a draw, past which NUTS does as well, and is safer
 
 
 def sample(
     model: pm.Model,
     *,
-    method: Literal["nuts", "laplace"] = "nuts",
+    method: Literal["auto", "nuts", "laplace"] = "auto",
     draws: int | None = None,
     tune: int | None = None,
     chains: int = 4,
@@ -50,10 +53,12 @@ def sample(
     ----------
     model : pymc.Model
         From one of the factories in `bayes_srt.models`.
-    method : {"nuts", "laplace"}
-        "laplace" suits large samples. It draws from the normal approximation at the mode, and
-        corrects it by Pareto-smoothed importance sampling. If the weights are poor, NUTS takes
-        over, and only then do `tune` and `target_accept` matter.
+    method : {"auto", "nuts", "laplace"}
+        "auto" is Hamiltonian Monte Carlo that follows the normal part of the posterior exactly,
+        and NUTS where the posterior is far from normal. "laplace" suits large samples. It draws
+        from the normal approximation at the mode, and corrects it by Pareto-smoothed importance
+        sampling. If the weights are poor, "auto" takes over, and only then do `tune` and
+        `target_accept` matter. A model with parts, or a custom one, is always sampled by "auto".
     draws : int, optional
         Per chain. By default 1,000.
     tune : int, optional
@@ -63,7 +68,7 @@ def sample(
     cores : int, optional
         By default, all. It changes no result.
     target_accept : float, optional
-        By default 0.65, or 0.8 where the tuning is longer, or 0.92 for a group that may be empty.
+        By default 0.8, or 0.92 for a group that may be empty.
         Higher values take smaller steps.
     random_seed : int or numpy.random.Generator, optional
         The same seed gives the same draws. Without one, one is made up, and kept for the report.
@@ -78,8 +83,8 @@ def sample(
     ConvergenceWarning
         If the final run fails a check; see ``fit.diagnostics``.
     """
-    if method not in ("nuts", "laplace"):
-        raise ValueError(f"`method` must be 'nuts' or 'laplace'; got {method!r}.")
+    if method not in ("auto", "nuts", "laplace"):
+        raise ValueError(f"`method` must be 'auto', 'nuts' or 'laplace'; got {method!r}.")
     given: dict[str, Any] = {
         name: check_count(name, value, least=10)
         for name, value in (("draws", draws), ("tune", tune))
@@ -98,17 +103,19 @@ def sample(
             "All parameters are fixed, so there is nothing to sample. "
             "bayes_srt.maximize(model) gives the persons and the log-likelihood."
         )
-    laplace = method == "laplace"
-    if laplace and likelihood.explicit:
+    if method == "laplace" and likelihood.explicit:
         raise ValueError(
             "method='laplace' integrates the persons out. Build the model without "
             "persons='explicit'."
         )
-    idata, diagnostics = draw_parameters(
-        likelihood, given, chains, rng, cores, progressbar, laplace
-    )
+    if method == "nuts" and likelihood.general:
+        raise ValueError(
+            "NUTS cannot renew the nodes that this model's integral has for each person. Leave "
+            "`method` out, or build the model with persons='explicit'."
+        )
+    idata, diagnostics = draw_parameters(likelihood, given, chains, rng, cores, progressbar, method)
     known: dict[str, Any] = {"random_seed": int(seed)} if isinstance(seed, Integral) else {}
-    known |= {"method": method} if laplace else {}
+    known |= {"method": method} if method != "auto" else {}
     idata["posterior"].attrs["sample_arguments"] = json.dumps(given | {"chains": chains} | known)
     with serial_blas():
         return Fit._checked(likelihood, idata, diagnostics, rng, cores)
@@ -121,29 +128,42 @@ def draw_parameters(
     rng: np.random.Generator,
     cores: int,
     progressbar: bool,
-    laplace: bool = False,
+    method: str = "auto",
 ) -> tuple[xr.DataTree, Diagnostics]:
     """Draw until the draws pass their checks, with any ``given`` fields of the `Plan`."""
     check_size(likelihood)
     density, tell = Density(likelihood.model), logger.warning if progressbar else logger.info
+
+    def run(plan: Plan, laplace: bool) -> Run:
+        arguments = density, plan, rng, cores, progressbar
+        if laplace and (drawn := run_laplace(*arguments)):
+            return drawn
+        if laplace:
+            tell(TO_NUTS)
+        most = np.inf if likelihood.general else _MOST_STEPS
+        if plan.sampler == "hmc" and (drawn := run_hmc(likelihood, *arguments, give_up_at=most)):
+            return drawn
+        return run_nuts(density, replace(plan, sampler="nuts"), rng, cores, progressbar)
+
     with serial_blas():
         plan = replace(first_plan(density, likelihood, chains, rng, cores), **given)
+        plan, laplace = (
+            replace(plan, sampler="nuts") if method == "nuts" else plan,
+            method == "laplace",
+        )
         refinements, retries = MAX_REFINEMENTS, 0 if given or chains == 1 else _MAX_RETRIES
         while True:
-            drawn = run_laplace(density, plan, rng, cores, progressbar) if laplace else None
-            if laplace and drawn is None:
-                laplace = False
-                tell(TO_NUTS)
-            x, idata = drawn or run_nuts(density, plan, rng, cores, progressbar)
-            diagnostics = diagnose(likelihood, idata, cores)
-            if not diagnostics.lattice_error <= TOLERANCE:
+            y, idata, plan = run(plan, laplace)
+            finer, error = verify(likelihood, idata, plan, rng, cores)
+            diagnostics = diagnose(likelihood, idata, cores, error)
+            laplace = diagnostics.pareto_k is not None
+            if finer:
                 if not refinements:
                     raise FloatingPointError(
-                        f"The likelihood still errs by {diagnostics.lattice_error:.2g} on a very "
-                        "fine lattice. Use priors that rule out extreme slopes."
+                        "The likelihood is still inaccurate on a very fine lattice. Use priors "
+                        "that rule out extreme slopes."
                     )
-                refinements -= 1
-                plan = replace(plan, lattice=plan.lattice.refined())
+                refinements, plan = refinements - 1, replace(plan, rule=finer, verified=True)
                 tell("Sampling again on a finer lattice.")
             elif laplace and not diagnostics.converged and (retries or _poor(diagnostics, plan)):
                 laplace = False
@@ -153,7 +173,8 @@ def draw_parameters(
                 or reversed_traits(likelihood, idata["posterior"].to_dataset())
             ):
                 retries -= 1
-                plan = more_careful(plan, diagnostics, x)
+                plan = more_careful(plan, diagnostics, y)
+                plan = plan if likelihood.general else replace(plan, sampler="nuts")
                 tell(
                     "Sampling again %s.",
                     "with smaller steps" if diagnostics.divergences else "for longer",

@@ -1,14 +1,27 @@
 """Where a search or a chain starts, and the mode that it leads to."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numpy as np
 from scipy.sparse import eye_array
 
 from bayes_srt.arrays import Floats
+from bayes_srt.marginal import Lattice, Rule
+from bayes_srt.marginal.general.placing import Survey
+from bayes_srt.marginal.lattice import ROUGH
 from bayes_srt.models.description import description_of
+from bayes_srt.models.parameters import with_hyperparameters
 from bayes_srt.models.priors import free_name
 from bayes_srt.posterior.curvature import Blocks
 from bayes_srt.posterior.density import Density
-from bayes_srt.posterior.peak import Objective, ascend, climb
+from bayes_srt.posterior.peak import Objective, ascend, climb, hold
+from bayes_srt.posterior.pooling import spreads_of
+from bayes_srt.results.likelihood import Likelihood
+
+_PLACINGS = 40
+_SETTLED = 0.05  # the gain in log density that no longer moves the persons
 
 
 def starting_point(density: Density) -> Floats:
@@ -17,8 +30,7 @@ def starting_point(density: Density) -> Floats:
     A prior that is symmetric about zero would leave the direction of a trait to chance.
     """
     start, at_start = density.start, density.constrain(density.start)
-    declared = description_of(density.model).parameters
-    for parameter in (p for own in declared for p in (own, *own.hyperparameters)):
+    for parameter in with_hyperparameters(description_of(density.model).parameters):
         name = free_name(density.model, parameter.name)
         if parameter.scales and name in at_start and parameter.direction(at_start[name]) <= 0:
             moved = density.unconstrain(name, 0.5)
@@ -30,11 +42,43 @@ def starting_point(density: Density) -> Floats:
     return start
 
 
+def rough_rule(likelihood: Likelihood, density: Density, x: Floats, count: int = 32) -> Rule:
+    """Give a rule under which the likelihood is smooth and cheap near x."""
+    if not likelihood.general:
+        return ROUGH
+    return Survey.of([likelihood(density.constrain(x))]).nodes(count)
+
+
+def climb_placing(
+    objective_under: Callable[[Any], Objective],
+    rule_at: Callable[[Floats], Rule],
+    x: Floats,
+    tolerance: float,
+    blocks: Blocks,
+    cores: int,
+) -> tuple[Floats, Rule]:
+    """`climb`, with any nodes placed anew until they stay. Return the last rule too."""
+    for _ in range(_PLACINGS):
+        objective = objective_under(rule := rule_at(x))
+        if isinstance(rule, Lattice):  # which serves everywhere
+            break
+        before, x = objective(x)[0], climb(objective, x, tolerance, blocks, cores, legs=1)
+        if objective(x)[0] - before < _SETTLED:
+            break
+    return climb(objective, x, tolerance, blocks, cores), rule
+
+
 def find_mode(
-    density: Density, posterior: Objective, x: Floats, tolerance: float, cores: int
-) -> Floats:
-    """Climb from a starting point x."""
-    if description_of(density.model).family.population.classes and np.isfinite(posterior(x)[0]):
+    likelihood: Likelihood, density: Density, tolerance: float, cores: int
+) -> tuple[Floats, Rule]:
+    """Find the mode with the pools' SDs held at their start: theirs lies in a funnel's neck."""
+    x, held = starting_point(density), spreads_of(density)
+
+    def posterior(rule: Rule, start: Floats = x) -> Objective:
+        return hold(partial(density, lattice=rule), held, start)
+
+    rule_at = partial(rough_rule, likelihood, density)
+    if likelihood.family.population.classes and np.isfinite((first := posterior(rule_at(x)))(x)[0]):
         # Scaled steps can leap to a mode that reads a slow minority as a fast majority.
-        x = ascend(posterior, x, eye_array(len(x), format="csr"), 1e-2, steps=300)
-    return climb(posterior, x, tolerance, Blocks(density.items()), cores)
+        x = ascend(first, x, eye_array(len(x), format="csr"), 1e-2, steps=300)
+    return climb_placing(posterior, rule_at, x, tolerance, Blocks(density.items()), cores)

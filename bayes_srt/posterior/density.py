@@ -92,6 +92,10 @@ class Density:
                 found[piece] = np.repeat(own, prod(shape[1:]))
         return found
 
+    def positions(self, name: str) -> NDArray[np.intp]:
+        """Find the elements of a free variable."""
+        return np.arange(len(self.start))[self._pieces[self._names.index(name)][0]]
+
     def split(self, x: Floats) -> list[Floats]:
         """Cut a vector into the model's value variables."""
         return [

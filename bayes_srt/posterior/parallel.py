@@ -31,7 +31,19 @@ def serial_blas() -> AbstractContextManager[Any]:
     return _controller().limit(limits=1, user_api="blas")
 
 
-def thread_map[A, B](function: Callable[[A], B], items: Iterable[A], cores: int) -> list[B]:
-    """Apply a function to every item, and return the results in order."""
+def thread_map[A, B](
+    function: Callable[[A], B],
+    items: Iterable[A],
+    cores: int,
+    on_failure: Callable[[], None] = lambda: None,
+) -> list[B]:
+    """Apply a function to every item, and return the results in order.
+
+    After an error or Ctrl-C, ``on_failure`` can tell the calls that are under way to end.
+    """
     with ThreadPoolExecutor(cores) as pool:
-        return list(pool.map(function, items))
+        try:
+            return list(pool.map(function, items))
+        except BaseException:
+            on_failure()
+            raise

@@ -45,6 +45,8 @@ def whiten(objective: Objective, center: Floats, root: Floats) -> Objective:
 def hold(objective: Objective, held: NDArray[np.bool_], at: Floats) -> Objective:
     """Fix some elements in an objective, and give them a narrow normal density of their own."""
     precision = 25.0
+    if not held.any():
+        return objective
 
     def with_held(x: Floats) -> tuple[float, Floats]:
         value, gradient = objective(np.where(held, at, x))
@@ -80,7 +82,9 @@ def ascend(objective: Objective, x: Floats, root: Any, tolerance: float, steps: 
     return x + root @ minimize(loss, 0 * x, jac=True, method="L-BFGS-B", options=options).x
 
 
-def climb(objective: Objective, x: Floats, tolerance: float, blocks: Blocks, cores: int) -> Floats:
+def climb(
+    objective: Objective, x: Floats, tolerance: float, blocks: Blocks, cores: int, legs: int = _LEGS
+) -> Floats:
     """Ascend until about ``tolerance`` SEs from a maximum, or until progress ends."""
     value, gradient = objective(x)
     if not np.isfinite(value):
@@ -90,7 +94,7 @@ def climb(objective: Objective, x: Floats, tolerance: float, blocks: Blocks, cor
         )
     rng, sketch = np.random.default_rng(0), None
     # Scales change on the way, and most where an estimate runs off, so they are measured anew.
-    for _ in range(_LEGS):
+    for _ in range(legs):
         sketch = blocks.sketch(_product_at(objective, x, gradient, 1e-2, cores), sketch, rng)
         root, before = blocks.power(sketch, -0.5), value
         x = ascend(objective, x, root, tolerance, _STEPS)
@@ -98,6 +102,14 @@ def climb(objective: Objective, x: Floats, tolerance: float, blocks: Blocks, cor
         if abs(gradient @ root).max() <= tolerance or value - before < max(tolerance**2, 1e-6):
             break
     return x
+
+
+def block_covariance(objective: Objective, x: Floats, blocks: Blocks, cores: int) -> Any:
+    """Measure roughly how each item's parameters vary at a mode x, given all the others."""
+    product = _product_at(objective, x, objective(x)[1], 1e-2, cores)
+    rng = np.random.default_rng(0)
+    first = blocks.sketch(product, None, rng)
+    return blocks.power(sum(blocks.sketch(product, first, rng) for _ in range(3)) / 3, -1)
 
 
 def survey(

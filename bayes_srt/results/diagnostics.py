@@ -9,10 +9,9 @@ import numpy as np
 import xarray as xr
 
 from bayes_srt.data.errors import quote
-from bayes_srt.marginal import Lattice
 from bayes_srt.posterior.chains import check_chains
 from bayes_srt.results.integration_error import TOLERANCE, worst_lattice_error
-from bayes_srt.results.likelihood import Likelihood
+from bayes_srt.results.likelihood import Likelihood, lattice_of
 
 
 class ItemWarning(UserWarning):
@@ -33,7 +32,7 @@ class Diagnostics:
     problems : tuple of str
         A sentence for each failed check, with its remedy.
     pareto_k : float or None
-        That of the importance weights under ``method="laplace"``; None for draws by NUTS.
+        That of the importance weights under ``method="laplace"``; None for draws by MCMC.
     """
 
     max_rhat: float
@@ -61,13 +60,13 @@ class Diagnostics:
         return " ".join([figures, *self.problems])
 
 
-def diagnose(likelihood: Likelihood, idata: xr.DataTree, cores: int) -> Diagnostics:
+def diagnose(
+    likelihood: Likelihood, idata: xr.DataTree, cores: int, lattice_error: float | None = None
+) -> Diagnostics:
     """Judge the draws of the free parameters, whose first dimensions are chain and draw."""
     posterior = idata["posterior"].to_dataset()
-    lattice = Lattice(*posterior.attrs.get("lattice", ()))
-    lattice_error = 0.0
-    if not likelihood.explicit:
-        lattice_error = worst_lattice_error(likelihood, posterior, lattice, cores)
+    if lattice_error is None:
+        lattice_error = worst_lattice_error(likelihood, posterior, lattice_of(posterior), cores)
     free = posterior[likelihood.names]
     shape = free.sizes["chain"], free.sizes["draw"], -1
     draws = np.concatenate([v.to_numpy().reshape(shape) for v in free.values()], axis=2)

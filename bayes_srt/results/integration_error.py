@@ -36,5 +36,8 @@ def worst_lattice_error(
     likelihood: Likelihood, posterior: xr.Dataset, lattice: Lattice, cores: int
 ) -> float:
     """Return the largest `lattice_error` among draws spread evenly over all chains."""
-    points = likelihood.points(posterior, _CHECKED_DRAWS)
+    if likelihood.explicit:
+        return 0.0
+    # The general integral is dear, and each of its persons has been checked by doubling already.
+    points = likelihood.points(posterior, 4 if likelihood.general else _CHECKED_DRAWS)
     return float(np.max(thread_map(lambda p: lattice_error(likelihood(p), lattice), points, cores)))

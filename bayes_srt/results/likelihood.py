@@ -1,6 +1,6 @@
 """A model's integral over persons, at given values of its free variables."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from math import prod
@@ -15,11 +15,14 @@ from numpy.typing import NDArray
 from bayes_srt.arrays import Floats
 from bayes_srt.data import DataError
 from bayes_srt.graphs import interpret
-from bayes_srt.marginal import GeneralIntegrand, Mixture
+from bayes_srt.marginal import GeneralIntegrand, Lattice, Mixture, Rule
+from bayes_srt.marginal.general.placing import Survey
+from bayes_srt.marginal.lattice import ROUGH
 from bayes_srt.models.description import ModelGraph, graph_of
 from bayes_srt.posterior.compiled import compile_graph
 
 MAX_PARAMETERS = 15_000
+PROBES = 12  # draws at which a rule is tried
 _ROOM = 10**7  # persons times points
 _LARGE = 10**8  # responses times items
 
@@ -74,6 +77,16 @@ class Likelihood:
             mixture, function = self._integrand
         return mixture.with_arrays(function(*self.arguments(point)))
 
+    def survey(self, points: Sequence[Point], lattice: Lattice = ROUGH) -> Survey:
+        """Find where the persons of a general integral lie, at a few of some points."""
+        return Survey.of([self(points[k]) for k in spread(len(points), PROBES)], lattice)
+
+    def rule(self, points: Sequence[Point], lattice: Lattice, error: float) -> Rule:
+        """Give a rule for many points: the lattice, or nodes with an ``error`` by person."""
+        if not self.general or len(points) <= PROBES:
+            return lattice
+        return self.survey(points, lattice).for_keeping(error)
+
     def of_persons(self, persons: NDArray[np.intp], responses: NDArray[np.intp]) -> "Likelihood":
         """Keep the persons at some ascending positions, given those of all their responses."""
         data, columns = self.data._keep(responses), self.graph.description.covariates
@@ -105,6 +118,11 @@ class Likelihood:
         """Evaluate the parameters, be they free, derived or fixed."""
         names, function = self._reported
         return dict(zip(names, function(*self.arguments(point)), strict=True))
+
+
+def lattice_of(posterior: xr.Dataset) -> Lattice:
+    """Return the lattice that was verified for some draws, or else the model's own."""
+    return Lattice(*posterior.attrs.get("lattice", ()))
 
 
 def check_size(likelihood: Likelihood) -> None:

@@ -4,16 +4,51 @@ from functools import cached_property
 
 import numpy as np
 import xarray as xr
+from scipy.special import ndtr, ndtri
 
 from bayes_srt.arrays import Floats
-from bayes_srt.marginal.lattice import Lattice
+from bayes_srt.marginal.general.placing import Survey
+from bayes_srt.marginal.lattice import ROUGH, Lattice
 from bayes_srt.posterior.parallel import count_cores, serial_blas
-from bayes_srt.results.likelihood import Likelihood
+from bayes_srt.results.likelihood import Likelihood, Point
 from bayes_srt.results.persons import moments_over
-from bayes_srt.results.saddlepoint import Shape
+from bayes_srt.results.saddlepoint import Shape, interpolate
 
 # With so many persons, the draws of the items move a person's exact moments very little.
 _POINTS = 100
+
+
+class DrawnShape:
+    """Like `Shape`, from many nodes: it needs no log-concavity."""
+
+    _SHARES = ndtr(np.linspace(-3.2, 3.2, 65))
+
+    def __init__(self, likelihood: Likelihood, point: Point, trait: int) -> None:
+        tables, n_draws, rng = [], 2000, np.random.default_rng(0)
+        for piece in likelihood.pieces(4 * n_draws):
+            mixture = piece(point)
+            nodes = Survey.of([mixture]).nodes(2048)
+            groups = [
+                g._replace(request=np.array([g.request[0], n_draws], np.int32))
+                for g in mixture.groups
+            ]
+            drawn = [g.traits(g.integrate(nodes).draws)[..., trait].T for g in groups]
+            below = mixture.membership(nodes)[:-1].cumsum(axis=0)[..., None]
+            x = np.choose((below < rng.random(drawn[0].shape)).sum(axis=0), drawn)
+            z = (x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True)
+            tables.append(np.quantile(z, self._SHARES, axis=1))
+        self._table = np.concatenate(tables, axis=1)
+
+    def below(self, z: Floats) -> Floats:
+        """Compute by person the probability of lying below z."""
+        shares = np.broadcast_to(ndtri(self._SHARES)[:, None], self._table.shape)
+        strictly = self._table + 1e-9 * shares
+        return ndtr(interpolate(z.clip(-100, 100), strictly, shares))
+
+    def quantile(self, share: float) -> Floats:
+        """Invert `below`."""
+        shares = np.broadcast_to(ndtri(self._SHARES)[:, None], self._table.shape)
+        return interpolate(np.full(shares.shape[1], ndtri(share)), shares, self._table)
 
 
 class PersonSummaries:
@@ -21,19 +56,24 @@ class PersonSummaries:
 
     def __init__(self, likelihood: Likelihood, posterior: xr.Dataset) -> None:
         self.likelihood, self._posterior = likelihood, posterior
-        self._shapes: dict[str, Shape] = {}
+        self._shapes: dict[str, Shape | DrawnShape] = {}
 
     @cached_property
     def _moments(self) -> Floats:
         points = self.likelihood.points(self._posterior, _POINTS)
+        lattice = ROUGH if self.likelihood.general else Lattice()
         with serial_blas():
-            return np.array(moments_over(self.likelihood, points, Lattice(), count_cores(None))[1:])
+            return np.array(moments_over(self.likelihood, points, lattice, count_cores(None))[1:])
 
-    def _shape(self, trait: str) -> Shape:
+    def _shape(self, trait: str) -> Shape | DrawnShape:
         if trait not in self._shapes:
             center = {n: self._posterior[n].mean(("chain", "draw")) for n in self.likelihood.names}
             k = self.likelihood.family.traits.index(trait)
-            self._shapes[trait] = Shape(self.likelihood(center), k, count_cores(None))
+            self._shapes[trait] = (
+                DrawnShape(self.likelihood, center, k)
+                if self.likelihood.general
+                else Shape(self.likelihood(center), k, count_cores(None))
+            )
         return self._shapes[trait]
 
     def moments(self, trait: str) -> tuple[Floats, Floats]:

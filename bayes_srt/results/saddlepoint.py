@@ -31,7 +31,7 @@ class Shape:
     def below(self, z: Floats) -> Floats:
         """Compute by person the probability of lying below z."""
         x = self._mean + self._sd * z.clip(-100, 100)
-        by_group = [ndtr(_interpolate(x, *table)) for table in self._tables]
+        by_group = [ndtr(interpolate(x, *table)) for table in self._tables]
         return (self._shares * by_group).sum(axis=0)
 
     def quantile(self, share: float) -> Floats:
@@ -59,7 +59,7 @@ def _table(integrand: Integrand, trait: int, cores: int) -> Floats:
     return np.concatenate(thread_map(side, (-1, 1), cores)).swapaxes(0, 1)
 
 
-def _interpolate(x: Floats, known: Floats, values: Floats) -> Floats:
+def interpolate(x: Floats, known: Floats, values: Floats) -> Floats:
     """Draw a line through the two nearest rows of each person's column."""
     upper = (known < x).sum(axis=0).clip(1, len(known) - 1)
     (x0, x1), (y0, y1) = (np.take_along_axis(v, upper - [[1], [0]], 0) for v in (known, values))

@@ -13,8 +13,8 @@ from bayes_srt.graphs import interpret
 from bayes_srt.marginal import Lattice, LatticeSum, PersonSums, simd
 from bayes_srt.marginal.log_concave.conditional import draw_conditional
 from bayes_srt.marginal.log_concave.curves import CATEGORICAL, CENSORED, TRUNCATED, curve
-from bayes_srt.marginal.log_concave.form import log_g
 from bayes_srt.marginal.log_concave.quadrature import integrate
+from bayes_srt.models.families.continuous import log_g
 
 Problem = namedtuple("Problem", "statistic curvature terms kinds rows order")
 

@@ -15,14 +15,14 @@ from bayes_srt.marginal.lattice import ROUGH, Lattice
 
 
 class Found(NamedTuple):
-    """By person: the log integral; a draw of z, its moments, and where nodes would serve best."""
+    """By person: the log integral; z's moments, where nodes would serve best, and draws."""
 
     log_integral: Floats
-    draw: Floats
     mean: Floats
     center: Floats
     covariance: Floats
     scale: Floats
+    draws: Floats  # (draw, person, axis)
 
 
 class GeneralIntegrand(NamedTuple):
@@ -37,7 +37,7 @@ class GeneralIntegrand(NamedTuple):
     root: Any  # (trait, axis)
     item: Any  # (person, slot), padded at the end with -1
     data: Any  # (person, slot, column)
-    group: Any  # (1,): its number in a mixture
+    request: Any  # (2,): its number in a mixture, and the number of draws
     program: Program
 
     @property
@@ -58,11 +58,14 @@ class GeneralIntegrand(NamedTuple):
         arrays = (np.require(array, requirements=["C", "W"]) for array in self[1:-1])
         address, no_gradient = np.array([compiled(self.program)[1]], np.int64), np.empty(0)
         log_integral, *_, found = integrate(address, *arrays, np.asarray(rule), no_gradient)
-        vectors, matrices = found[:, :3].swapaxes(0, 1), np.split(found[:, 3:], 2, axis=1)
-        return Found(self.base + log_integral, *vectors, *matrices)
+        covariance, scale, draws = np.split(found[:, 2:], len(self.root) * np.array([1, 2]), axis=1)
+        mean, center = found[:, 0], found[:, 1]
+        return Found(
+            self.base + log_integral, mean, center, covariance, scale, draws.swapaxes(0, 1)
+        )
 
     def traits(self, z: Floats) -> Floats:
-        """Go from (person, axis) to (person, trait)."""
+        """Go from (..., person, axis) to (..., person, trait)."""
         return self.mean + z @ self.root.T
 
     def by_person(self, rule: Rule) -> Floats:
@@ -80,7 +83,7 @@ class GeneralIntegrand(NamedTuple):
 
     def draw(self, anchors: None, rng: np.random.Generator) -> Floats:
         """Draw every person's traits: one of their nodes, under a new shift, by its weight."""
-        nodes = Nodes.unplaced(self.rule_for_draws, self.group[0] + 1, *self.mean.shape).shifted(
+        nodes = Nodes.unplaced(self.rule_for_draws, self.request[0] + 1, *self.mean.shape).shifted(
             rng
         )
-        return self.traits(self.integrate(nodes).draw)
+        return self.traits(self.integrate(nodes).draws[0])

@@ -1,7 +1,5 @@
 """Nodes that stay where they were placed, so that the likelihood is smooth and cheap."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,51 +8,44 @@ from bayes_srt.arrays import Floats
 from bayes_srt.marginal.lattice import Lattice
 
 
-@dataclass(frozen=True, eq=False)
 class Nodes:
-    """Rows by (group, person), as `integrate` reads them. The properties are views of them."""
+    """The rule that `integrate` reads. Its attributes are views, by (group, person).
 
-    lattice: Lattice  # for persons who have none
-    rows: Floats
-    n_axes: int
+    Attributes
+    ----------
+    count
+        The number of nodes.
+    correction
+        What is added to the log integral.
+    uniform
+        The number that chooses a draw among the nodes, and then the lattice's shift.
+    center, scale
+    """
+
+    def __init__(self, flat: Floats, n_groups: int, n_axes: int) -> None:
+        self._flat, self.n_axes, n = flat, n_axes, n_axes
+        rows = flat[len(Lattice()) :].reshape(n_groups, -1, 3 + n * (2 + n))
+        self.count, self.correction = rows[..., 0], rows[..., 1]
+        self.uniform, self.center = rows[..., 2 : 3 + n], rows[..., 3 + n : 3 + 2 * n]
+        self.scale = rows[..., 3 + 2 * n :].reshape(n_groups, -1, n, n, copy=False)
 
     @classmethod
     def unplaced(cls, lattice: Lattice, n_groups: int, n_persons: int, n_axes: int) -> Self:
-        """Make rows that leave the placing to the kernel."""
-        return cls(lattice, np.zeros((n_groups, n_persons, 3 + n_axes * (2 + n_axes))), n_axes)
+        """Leave the placing to the kernel, which follows the lattice."""
+        rows = np.zeros(n_groups * n_persons * (3 + n_axes * (2 + n_axes)))
+        return cls(np.r_[lattice, rows], n_groups, n_axes)
 
-    @property
-    def count(self) -> Floats:
-        """The number of nodes."""
-        return self.rows[..., 0]
-
-    @property
-    def correction(self) -> Floats:
-        """What is added to the log integral."""
-        return self.rows[..., 1]
-
-    @property
-    def uniform(self) -> Floats:
-        """The number that chooses a draw among the nodes, and then the lattice's shift."""
-        return self.rows[..., 2 : 3 + self.n_axes]
-
-    @property
-    def placement(self) -> Floats:
-        """The center, and then the rows of the scale."""
-        return self.rows[..., 3 + self.n_axes :]
+    def copy(self) -> Self:
+        """Copy the nodes."""
+        return type(self)(self._flat.copy(), len(self.count), self.n_axes)
 
     def shifted(self, rng: np.random.Generator) -> Self:
         """Copy the nodes, with new uniform numbers."""
-        new = type(self)(self.lattice, self.rows.copy(), self.n_axes)
+        new = self.copy()
         new.uniform[:] = rng.random(new.uniform.shape)
         return new
 
-    @cached_property
-    def _flat(self) -> Floats:
-        return np.concatenate([self.lattice, self.rows], axis=None)
-
     def __array__(self, *_: Any, **__: Any) -> Floats:
-        """Give the kernel's argument. The rows may not change afterwards."""
         return self._flat
 
 

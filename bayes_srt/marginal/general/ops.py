@@ -43,7 +43,11 @@ class AddressOf(Op):
 def _compile_address(op: AddressOf, node: Apply, **_: Any) -> tuple[Any, str]:
     compiled(op.program)
     address = address_of(repr(op.program))
-    return numba_njit(lambda anything: np.full(1, address())), repr(op.program)
+
+    def look_up(anything: Any) -> Any:
+        return np.full(1, address())
+
+    return numba_njit(look_up), repr(op.program)
 
 
 class NodeSum(IntegralOp):
@@ -66,7 +70,8 @@ class NodeSum(IntegralOp):
 
     def infer_shape(self, node: Apply, shapes: Any) -> Any:
         n_persons, n = shapes[2]
-        return [(n_persons,), *shapes[1:4], (n_persons * pt.eq(shapes[-1][0], 0), 3 + 2 * n, n)]
+        found = n_persons * pt.eq(shapes[-1][0], 0), 2 + 2 * n + node.inputs[6][1], n
+        return [(n_persons,), *shapes[1:4], found]
 
     def gradient(self, inputs: Any, weight: Any, outputs: Any) -> Any:
         return [*disconnected(1), *outputs[1:4], *disconnected(5)]

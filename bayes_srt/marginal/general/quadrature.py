@@ -275,7 +275,7 @@ def integrate(
     root: Floats,
     item: Indices,
     data: Floats,
-    group: Indices,
+    request: Indices,
     rule: Floats,
     weight: Floats,
 ) -> tuple[Floats, Floats, Floats, Floats, Floats]:
@@ -286,8 +286,8 @@ def integrate(
     address : (1,)
         That of a `SWEEP`, which reads ``table`` (item, column), ``item`` and ``data``.
     table, mean, root, item, data
-    group : (1,)
-        Which of the rule's groups this is.
+    request : (2,)
+        Which of the rule's groups this is, and how many draws to make.
     rule
         A `Lattice`, and then any rows by (group, person). A row has a number of nodes, a term to
         add, a uniform number for the draw, the shift, the center and the scale. For 0 nodes, or
@@ -300,8 +300,8 @@ def integrate(
     log_integral : (person,)
     by_table, by_mean, by_root
         The gradient.
-    found : (person, 3 + 2 axis, axis)
-        Without a gradient: a draw of z, its mean, a good center, its covariance, a good scale.
+    found : (person, 2 + 2 axis + draw, axis)
+        Without a gradient: z's mean, a good center, z's covariance, a good scale, and draws.
     """
     (n_persons, n), n_columns, gradient = mean.shape, table.shape[1], len(weight) > 0
     if item.size and item.max() >= len(table):
@@ -333,10 +333,11 @@ def integrate(
     slopes = vectors(table.size * gradient), np.zeros(mean.shape), vectors(n * n)
     slopes[0].fill(0.0)
     slopes[2].fill(0.0)
-    log_integral, found = np.empty(n_persons), np.zeros((n_persons * (not gradient), 3 + 2 * n, n))
+    log_integral = np.empty(n_persons)
+    found = np.zeros((n_persons * (not gradient), 2 + 2 * n + request[1], n))
 
     for p in range(n_persons):
-        row = rule[2 + (group[0] * n_persons + p) * width :]
+        row = rule[2 + (request[0] * n_persons + p) * width :]
         given, widened = len(row) > 0, False
         for a in range(n):
             w.shift[a] = row[3 + a] if given else _scramble(p * MAX_TRAITS + a)
@@ -373,20 +374,22 @@ def integrate(
 
 @routine
 def _summarise(w: _Work, n_blocks: int, uniform: float, widened: bool, found: Floats) -> None:
-    n, chosen = len(w.shift), 0
-    while chosen < n_blocks * LANES - 1:
-        uniform -= w.weight[chosen // LANES, chosen % LANES]
-        if uniform < 0:
-            break
-        chosen += 1
+    n, chosen, below = len(w.shift), 0, w.weight[0, 0]
+    n_draws = len(found) - 2 - 2 * n
+    for k in range(n_draws):  # systematically, if there are several
+        while below < (k + uniform) / n_draws and chosen < n_blocks * LANES - 1:
+            chosen += 1
+            below += w.weight[chosen // LANES, chosen % LANES]
+        for a in range(n):
+            found[2 + 2 * n + k, a] = w.z[chosen // LANES * n + a, chosen % LANES]
     _moments(w, n_blocks)
     for a in range(n):
-        found[0, a], found[1, a] = w.z[chosen // LANES * n + a, chosen % LANES], w.first[a]
-        found[2, a] = w.center[a] if widened else w.first[a]
+        found[0, a] = w.first[a]
+        found[1, a] = w.center[a] if widened else w.first[a]
         for b in range(n):
-            found[3 + a, b] = w.second[a, b]
+            found[2 + a, b] = w.second[a, b]
     if not widened:
         _rescale(w, 1e-6, 1.0, w.first, 0.0)
     for a in range(n):
         for b in range(a + 1):
-            found[3 + n + a, b] = w.scale[a, b]
+            found[2 + n + a, b] = w.scale[a, b]

@@ -31,7 +31,7 @@ from bayes_srt.models.population import Population
 SIGN = np.array([-1.0, 1.0])  # 2x - 1
 
 
-def _log_g(eta: TensorVariable) -> TensorVariable:
+def log_g(eta: TensorVariable) -> TensorVariable:
     """Compute log((e^η - 1) / η), smoothly through η = 0."""
     size = pt.maximum(abs(eta), 1e-3)
     far = pt.maximum(eta, 0) + pt.log(-pt.expm1(-size) / size)
@@ -39,14 +39,14 @@ def _log_g(eta: TensorVariable) -> TensorVariable:
 
 
 class _TimeLeft(NamedTuple):
-    """A time whose share left, r = 1 - t/d, has the density exp(r rate - log_g)."""
+    """A time whose share left, r = 1 - t/d, has the density exp(r rate - log_mass)."""
 
     rate: Any
-    log_g: Any
+    log_mass: Any
     deadline: Any
 
     def logp(self, value: TensorVariable) -> TensorVariable:
-        return (1 - value / self.deadline) * self.rate - self.log_g - pt.log(self.deadline)
+        return (1 - value / self.deadline) * self.rate - self.log_mass - pt.log(self.deadline)
 
     def draw(self, rng: Any, size: Any) -> tuple[Any, TensorVariable]:
         rng, u = rng.uniform(size=(size,))
@@ -60,13 +60,15 @@ def _srt_family(name: str, rates: Callable[..., Any], *traits: str, **fields: An
 
     def response(deadline: Any, **values: Any) -> Response:
         rate = call_by_name(rates, values)
-        log_g = _log_g(rate)
+        log_mass = log_g(rate)
 
         def time(correct: Any) -> _TimeLeft:
-            own_rate, own_log_g = (pt.where(correct, both[1], both[0]) for both in (rate, log_g))
-            return _TimeLeft(own_rate, own_log_g, deadline)
+            own_rate, own_log_mass = (
+                pt.where(correct, both[1], both[0]) for both in (rate, log_mass)
+            )
+            return _TimeLeft(own_rate, own_log_mass, deadline)
 
-        return {"correct": Bernoulli(log_g[1] - log_g[0]), "rt": time}
+        return {"correct": Bernoulli(log_mass[1] - log_mass[0]), "rt": time}
 
     return Family(
         name=name,

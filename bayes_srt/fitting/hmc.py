@@ -1,0 +1,196 @@
+"""Hamiltonian Monte Carlo for a posterior that is nearly standard normal, once whitened.
+
+The normal part of the dynamics is a rotation, which is followed exactly, for about a quarter
+turn: that gives an independent draw of a normal posterior. A few kicks along the way supply the
+rest of the gradient, and a Metropolis step corrects for their error (Shahbaba et al. 2014).
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from threading import Event
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+from arviz_base import dict_to_dataset
+from tqdm import tqdm
+
+from bayes_srt.arrays import Floats
+from bayes_srt.fitting.plan import Plan, Run, to_arviz
+from bayes_srt.marginal import Nodes
+from bayes_srt.marginal.general.placing import Survey, renew
+from bayes_srt.posterior.density import Density
+from bayes_srt.posterior.parallel import thread_map
+from bayes_srt.posterior.peak import whiten
+from bayes_srt.results.fit import keeps_persons
+from bayes_srt.results.likelihood import PROBES, Likelihood, spread
+
+_ANGLE = 0.55 * np.pi  # a little more than a quarter turn makes up for the rejections
+_MOST_STEPS = 256
+_DIVERGENT = 1000.0
+
+
+class _Draw(NamedTuple):
+    w: Floats
+    gradient: Floats
+    logp: float
+    energy: float
+    mean_tree_accept: float
+    n_steps: int
+    diverging: bool
+
+
+class _Chain:
+    """A position y, the nodes if the integral has any, and the log of the step size."""
+
+    def __init__(self, likelihood: Likelihood, density: Density, plan: Plan, rng: Any) -> None:
+        self.likelihood, self.density, self.rng = likelihood, density, rng
+        self.log_step = np.log(_ANGLE / 4)
+        self.w = 0.7 * rng.standard_normal(len(plan.center))
+        self.adopt(plan)
+        while not np.isfinite(self.value + self.gradient.sum()) and self.w.any():
+            self.w = np.where(abs(self.w) > 1e-3, self.w / 2, 0.0)
+            self.adopt(plan)
+
+    def adopt(self, plan: Plan) -> None:
+        """Go on under a plan, from the same w."""
+        self.plan = plan
+        self._use(plan.rule.shifted(self.rng) if isinstance(plan.rule, Nodes) else plan.rule)
+
+    def _use(self, rule: Any) -> None:
+        plan, self.rule = self.plan, rule
+        objective = plan.pooling.wrap(partial(self.density, lattice=rule))
+        self.objective = whiten(objective, plan.center, plan.root)
+        self.value, self.gradient = self.objective(self.w)
+
+    def renew_nodes(self) -> Floats:
+        """Update the persons' nodes, and return a draw of their traits."""
+        point = self.density.constrain(self.plan.unconstrained(self.w))
+        nodes, traits = renew(self.likelihood(point), self.rule, self.rng)
+        self._use(nodes)
+        return traits
+
+    def move(self) -> _Draw:
+        """Make one transition."""
+        rng, w, value, gradient = self.rng, self.w, self.value, self.gradient
+        jitter, rounding, u = rng.random(3)
+        angle = _ANGLE * (0.8 + 0.4 * jitter)
+        # Smaller steps now and then free a chain from a region that is stiffer than the rest.
+        n_steps = max(int(angle / np.exp(self.log_step) + rounding), 1) * (1 + 2 * (u < 0.1))
+        step, p = angle / n_steps, rng.standard_normal(len(w))
+        cos, sin, energy = np.cos(step), np.sin(step), p @ p / 2 - value
+        for k in range(n_steps):
+            p += (step if k else step / 2) * (gradient + w)
+            w, p = cos * w + sin * p, cos * p - sin * w
+            value, gradient = self.objective(w)
+            if not value > self.value - 100 * _DIVERGENT:
+                break
+        p += step / 2 * (gradient + w)
+        error = p @ p / 2 - value - energy
+        accept = float(np.exp(min(-error, 0))) if np.isfinite(error) else 0.0
+        if rng.random() < accept:
+            self.w, self.value, self.gradient, energy = w, value, gradient, energy + error
+        stats = self.value, energy, accept, n_steps, not error < _DIVERGENT
+        return _Draw(self.w, self.gradient, *stats)
+
+    def run(self, steps: Iterable[int], tuning: bool, traits: Floats | None = None) -> list[_Draw]:
+        """Make a draw for each step, and keep the persons' in ``traits`` (trait, draw, person)."""
+        draws = []
+        with np.errstate(all="ignore"):
+            for k in steps:
+                draws.append(self.move())
+                if isinstance(self.rule, Nodes):
+                    drawn = self.renew_nodes()
+                    if traits is not None:
+                        traits[:, k] = drawn.T
+                if tuning:
+                    miss = draws[-1].mean_tree_accept - self.plan.target_accept
+                    self.log_step += miss * 3 / (k + 6) ** 0.75
+                    self.log_step = np.clip(self.log_step, *np.log([_ANGLE / _MOST_STEPS, _ANGLE]))
+        return draws
+
+
+def _improved(plan: Plan, w: Floats, gradient: Floats) -> tuple[Plan, Floats, Floats]:
+    """Centre on the mean, and scale each axis. Return those two as well.
+
+    With the gradients, both estimates have no error at all for a normal posterior.
+    """
+    with np.errstate(all="ignore"):
+        scale = np.nan_to_num((w.var(axis=0) / gradient.var(axis=0)) ** 0.25, nan=1).clip(0.3, 3)
+        # A gradient has mean zero, so its regression takes noise out of the mean.
+        slope = np.nan_to_num(((w - w.mean(axis=0)) * gradient).mean(axis=0) / gradient.var(axis=0))
+    mean = w.mean(axis=0) - slope * gradient.mean(axis=0)
+    plan = replace(plan, center=plan.center + plan.root @ mean, root=plan.root * scale)
+    return plan, mean, scale
+
+
+def run_hmc(
+    likelihood: Likelihood,
+    density: Density,
+    plan: Plan,
+    rng: np.random.Generator,
+    cores: int,
+    progressbar: bool,
+    give_up_at: float = np.inf,
+) -> Run | None:
+    """Tune and draw, or return None if a draw would take more than ``give_up_at`` steps."""
+    chains = [_Chain(likelihood, density, plan, own) for own in rng.spawn(plan.chains)]
+    stop, general = Event(), isinstance(plan.rule, Nodes)
+    bar = tqdm(
+        None, "Sampling", plan.chains * (plan.tune + plan.draws), False, disable=not progressbar
+    )
+
+    def steps(count: int) -> Iterable[int]:
+        for k in range(count):
+            if stop.is_set():
+                return
+            yield k
+            bar.update()
+
+    def advance(count: int, tuning: bool, traits: Any = None) -> Any:
+        def run(k: int) -> list[_Draw]:
+            return chains[k].run(steps(count), tuning, None if traits is None else traits[:, k])
+
+        drawn = thread_map(run, range(plan.chains), cores, on_failure=stop.set)
+        fields = range(len(_Draw._fields))
+        return _Draw._make(np.array([[d[j] for d in own] for own in drawn]) for j in fields)
+
+    with bar:
+        # The whitening and the nodes are improved twice, and the last stage finds the step size.
+        for count in plan.tune // 4, plan.tune // 3:
+            drawn = advance(count, tuning=True)
+            w, gradient = (v[:, count // 4 :].reshape(-1, v.shape[-1]) for v in drawn[:2])
+            if general and not plan.verified:
+                probes = (plan.unconstrained(own) for own in w[spread(len(w), PROBES)])
+                survey = Survey.of([likelihood(density.constrain(x)) for x in probes])
+                plan = replace(plan, rule=survey.for_shifting(plan.node_error, rng))
+            plan, mean, scale = _improved(plan, w, gradient) if len(w) >= 20 else (plan, 0, 1)
+            for chain in chains:
+                chain.w = (chain.w - mean) / scale
+                chain.adopt(plan)
+        advance(plan.tune - plan.tune // 4 - plan.tune // 3, tuning=True)
+        log_step = float(np.mean([chain.log_step for chain in chains]))
+        if _ANGLE / np.exp(log_step) > give_up_at:
+            return None
+        for chain in chains:
+            chain.log_step = log_step
+        traits = None
+        if general and keeps_persons(likelihood, plan.chains * plan.draws):
+            shape = plan.chains, plan.draws, likelihood.data.n_persons
+            traits = np.empty((len(likelihood.family.traits), *shape))
+        drawn = advance(plan.draws, tuning=False, traits=traits)
+
+    y = plan.center + drawn.w @ plan.root.T
+    stats = {name: getattr(drawn, name) for name in _Draw._fields[2:]}
+    stats["step_size"] = np.full(y.shape[:2], np.exp(log_step))
+    if general:  # it is only an estimate
+        del stats["logp"]
+    attrs = {"tuning_steps": plan.tune, "inference_library": "bayes_srt"}
+    idata = to_arviz(density, plan, y, dict_to_dataset(stats), attrs)
+    if traits is not None:
+        own = dict(zip(likelihood.family.traits, traits, strict=True))
+        persons = xr.Dataset({name: (("chain", "draw", "person"), v) for name, v in own.items()})
+        persons = persons.assign_coords(person=likelihood.data.persons.to_numpy())
+        idata["posterior"] = idata["posterior"].to_dataset().assign(persons)
+    return Run(y, idata, plan)
