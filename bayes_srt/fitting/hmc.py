@@ -8,8 +8,9 @@ rest of the gradient, and a Metropolis step corrects for their error (Shahbaba e
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from math import cos, sin
 from threading import Event
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import xarray as xr
@@ -18,11 +19,12 @@ from tqdm import tqdm
 
 from bayes_srt.arrays import Floats
 from bayes_srt.fitting.plan import Plan, Run, to_arviz
-from bayes_srt.marginal import Nodes
-from bayes_srt.marginal.general.placing import Survey, renew
+from bayes_srt.marginal import Nodes, Rule
+from bayes_srt.marginal.general.nodes import NO_NODES
+from bayes_srt.marginal.general.placing import Survey, draw_from, renew
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.parallel import thread_map
-from bayes_srt.posterior.peak import whiten
+from bayes_srt.posterior.peak import Objective, whiten
 from bayes_srt.results.fit import keeps_persons
 from bayes_srt.results.likelihood import PROBES, Likelihood, spread
 
@@ -33,82 +35,128 @@ _DIVERGENT = 1000.0
 
 class _Draw(NamedTuple):
     w: Floats
-    gradient: Floats
     logp: float
     energy: float
     mean_tree_accept: float
     n_steps: int
     diverging: bool
+    gradient: Any = 0.0  # while tuning
+
+
+class _State(NamedTuple):
+    value: float
+    gradient: Any
+    mixture: Any = None
+    drawn: Any = None
 
 
 class _Chain:
-    """A position y, the nodes if the integral has any, and the log of the step size."""
+    """A position w, its log density and gradient, and the log of the step size."""
 
     def __init__(self, likelihood: Likelihood, density: Density, plan: Plan, rng: Any) -> None:
         self.likelihood, self.density, self.rng = likelihood, density, rng
         self.log_step = np.log(_ANGLE / 4)
         self.w = 0.7 * rng.standard_normal(len(plan.center))
         self.adopt(plan)
-        while not np.isfinite(self.value + self.gradient.sum()) and self.w.any():
+        while not np.isfinite(self.state.value) and self.w.any():
             self.w = np.where(abs(self.w) > 1e-3, self.w / 2, 0.0)
             self.adopt(plan)
+
+    def _objective(self, rule: Rule) -> Objective:
+        objective = self.plan.pooling.wrap(partial(self.density, lattice=rule))
+        return whiten(objective, self.plan.center, self.plan.root)
 
     def adopt(self, plan: Plan) -> None:
         """Go on under a plan, from the same w."""
         self.plan = plan
-        self._use(plan.rule.shifted(self.rng) if isinstance(plan.rule, Nodes) else plan.rule)
+        self.objective = self._objective(plan.rule)
+        self.state = _State(*self.objective(self.w))
 
-    def _use(self, rule: Any) -> None:
-        plan, self.rule = self.plan, rule
-        objective = plan.pooling.wrap(partial(self.density, lattice=rule))
-        self.objective = whiten(objective, plan.center, plan.root)
-        self.value, self.gradient = self.objective(self.w)
-
-    def renew_nodes(self) -> Floats:
-        """Update the persons' nodes, and return a draw of their traits."""
-        point = self.density.constrain(self.plan.unconstrained(self.w))
-        nodes, traits = renew(self.likelihood(point), self.rule, self.rng)
-        self._use(nodes)
-        return traits
+    def follow(self, p: Floats, step: float, n_steps: int) -> tuple[Floats, Floats, _State]:
+        """Return the end of a trajectory. The kicks at its ends share a gradient with the next."""
+        w, state = self.w, self.state
+        for k in range(n_steps):
+            w, p = _rotated(w, p + (step if k else step / 2) * (state.gradient + w), step)
+            state = _State(*self.objective(w))
+            if not state.value > self.state.value - 100 * _DIVERGENT:
+                break
+        return w, p + step / 2 * (state.gradient + w), state
 
     def move(self) -> _Draw:
         """Make one transition."""
-        rng, w, value, gradient = self.rng, self.w, self.value, self.gradient
-        jitter, rounding, u = rng.random(3)
+        jitter, rounding, u, verdict = self.rng.random(4)
         angle = _ANGLE * (0.8 + 0.4 * jitter)
         # Smaller steps now and then free a chain from a region that is stiffer than the rest.
         n_steps = max(int(angle / np.exp(self.log_step) + rounding), 1) * (1 + 2 * (u < 0.1))
-        step, p = angle / n_steps, rng.standard_normal(len(w))
-        cos, sin, energy = np.cos(step), np.sin(step), p @ p / 2 - value
-        for k in range(n_steps):
-            p += (step if k else step / 2) * (gradient + w)
-            w, p = cos * w + sin * p, cos * p - sin * w
-            value, gradient = self.objective(w)
-            if not value > self.value - 100 * _DIVERGENT:
-                break
-        p += step / 2 * (gradient + w)
-        error = p @ p / 2 - value - energy
+        p = self.rng.standard_normal(len(self.w))
+        energy = p @ p / 2 - self.state.value
+        w, p, state = self.follow(p, angle / n_steps, n_steps)
+        error = p @ p / 2 - state.value - energy
         accept = float(np.exp(min(-error, 0))) if np.isfinite(error) else 0.0
-        if rng.random() < accept:
-            self.w, self.value, self.gradient, energy = w, value, gradient, energy + error
-        stats = self.value, energy, accept, n_steps, not error < _DIVERGENT
-        return _Draw(self.w, self.gradient, *stats)
+        if verdict < accept:
+            self.w, self.state, energy = w, state, energy + error
+        stats = self.state.value, energy, accept, n_steps, not error < _DIVERGENT
+        return _Draw(self.w, *stats)
 
     def run(self, steps: Iterable[int], tuning: bool, traits: Floats | None = None) -> list[_Draw]:
-        """Make a draw for each step, and keep the persons' in ``traits`` (trait, draw, person)."""
+        """Make a draw for each step, and keep any persons' in ``traits`` (trait, draw, person)."""
         draws = []
         with np.errstate(all="ignore"):
             for k in steps:
                 draws.append(self.move())
-                if isinstance(self.rule, Nodes):
-                    drawn = self.renew_nodes()
-                    if traits is not None:
-                        traits[:, k] = drawn.T
+                if traits is not None:
+                    traits[:, k] = self.state.drawn.traits.T
                 if tuning:
                     miss = draws[-1].mean_tree_accept - self.plan.target_accept
                     self.log_step += miss * 3 / (k + 6) ** 0.75
                     self.log_step = np.clip(self.log_step, *np.log([_ANGLE / _MOST_STEPS, _ANGLE]))
+                    draws[-1] = draws[-1]._replace(gradient=self.gradient())
         return draws
+
+    def gradient(self) -> Floats:
+        """Give that of the log density at w."""
+        return self.state.gradient
+
+
+class _ChainWithNodes(_Chain):
+    """Its state has each person's nodes and traits too, which are renewed after every move."""
+
+    def adopt(self, plan: Plan) -> None:
+        self.plan = plan
+        self.state = self._state_at(self.w, cast(Nodes, plan.rule).shifted(self.rng))
+
+    def _state_at(self, w: Floats, nodes: Nodes) -> _State:
+        mixture = self.likelihood(self.density.constrain(self.plan.unconstrained(w)))
+        drawn = draw_from(mixture, nodes, self.rng)
+        value = self._objective(NO_NODES)(w)[0] + drawn.log_likelihood.sum()
+        return _State(value, None, mixture, drawn)
+
+    def follow(self, p: Floats, step: float, n_steps: int) -> tuple[Floats, Floats, _State]:
+        """Kick in the middle of each step, as a gradient at an end would be of the old nodes."""
+        w, nodes = self.w, self.state.drawn.nodes
+        objective = self._objective(nodes)
+        for k in range(n_steps):
+            w, p = _rotated(w, p, step if k else step / 2)
+            value, gradient = objective(w)
+            if not value > self.state.value - 100 * _DIVERGENT:
+                return w, p, _State(-np.inf, None)
+            p = p + step * (gradient + w)
+        w, p = _rotated(w, p, step / 2)
+        return w, p, self._state_at(w, nodes)
+
+    def move(self) -> _Draw:
+        draw, old = super().move(), self.state
+        drawn = renew(old.mixture, old.drawn, self.rng)
+        gain = drawn.log_likelihood.sum() - old.drawn.log_likelihood.sum()
+        self.state = old._replace(value=old.value + gain, drawn=drawn)
+        return draw
+
+    def gradient(self) -> Floats:
+        return self._objective(self.state.drawn.nodes)(self.w)[1]
+
+
+def _rotated(w: Floats, p: Floats, angle: float) -> tuple[Floats, Floats]:
+    return cos(angle) * w + sin(angle) * p, cos(angle) * p - sin(angle) * w
 
 
 def _improved(plan: Plan, w: Floats, gradient: Floats) -> tuple[Plan, Floats, Floats]:
@@ -135,8 +183,9 @@ def run_hmc(
     give_up_at: float = np.inf,
 ) -> Run | None:
     """Tune and draw, or return None if a draw would take more than ``give_up_at`` steps."""
-    chains = [_Chain(likelihood, density, plan, own) for own in rng.spawn(plan.chains)]
     stop, general = Event(), isinstance(plan.rule, Nodes)
+    kind = _ChainWithNodes if general else _Chain
+    chains = [kind(likelihood, density, plan, own) for own in rng.spawn(plan.chains)]
     bar = tqdm(
         None, "Sampling", plan.chains * (plan.tune + plan.draws), False, disable=not progressbar
     )
@@ -160,7 +209,9 @@ def run_hmc(
         # The whitening and the nodes are improved twice, and the last stage finds the step size.
         for count in plan.tune // 4, plan.tune // 3:
             drawn = advance(count, tuning=True)
-            w, gradient = (v[:, count // 4 :].reshape(-1, v.shape[-1]) for v in drawn[:2])
+            w, gradient = (
+                v[:, count // 4 :].reshape(-1, v.shape[-1]) for v in (drawn.w, drawn.gradient)
+            )
             if general and not plan.verified:
                 probes = (plan.unconstrained(own) for own in w[spread(len(w), PROBES)])
                 survey = Survey.of([likelihood(density.constrain(x)) for x in probes])
@@ -182,7 +233,7 @@ def run_hmc(
         drawn = advance(plan.draws, tuning=False, traits=traits)
 
     y = plan.center + drawn.w @ plan.root.T
-    stats = {name: getattr(drawn, name) for name in _Draw._fields[2:]}
+    stats = {name: getattr(drawn, name) for name in _Draw._fields[1:-1]}
     stats["step_size"] = np.full(y.shape[:2], np.exp(log_step))
     if general:  # it is only an estimate
         del stats["logp"]

@@ -157,7 +157,9 @@ def _search(likelihood: Likelihood, density: Density, with_errors: bool, cores: 
         moved = density.constrain(expand(x))
         return {n: moved[n] for n in density.names_in_likelihood} | likelihood.parameters(moved)
 
-    values, names = estimates(x), density.names_in_likelihood
+    values = estimates(x)
+    derived = [p.name for p in likelihood.graph.description.parameters if p.formula]
+    names = density.names_in_likelihood + [name for name in derived if name in likelihood.model]
     errors = {name: np.full(np.shape(value), np.nan) for name, value in values.items()}
     if with_errors and peak:
         errors = _standard_errors(estimates, replace(peak, x=x), start[free])

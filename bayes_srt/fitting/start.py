@@ -46,7 +46,13 @@ def rough_rule(likelihood: Likelihood, density: Density, x: Floats, count: int =
     """Give a rule under which the likelihood is smooth and cheap near x."""
     if not likelihood.general:
         return ROUGH
-    return Survey.of([likelihood(density.constrain(x))]).nodes(count)
+    mixture = likelihood(density.constrain(x))
+    if density.n_integrals != len(mixture.groups):
+        raise ValueError(
+            "The model has a second likelihood of responses, as in a Potential, and nodes are "
+            "placed for one only. Use pm.sample, and then bayes_srt.Fit."
+        )
+    return Survey.of([mixture]).nodes(count)
 
 
 def climb_placing(

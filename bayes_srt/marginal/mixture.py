@@ -24,8 +24,9 @@ class Mixture(NamedTuple):
 
     def with_arrays(self, arrays: Sequence[Any]) -> "Mixture":
         """Put values in the place of the variables that `flatten` lists."""
-        first, n = self.groups[0], len(self.groups[0].arrays())
-        return Mixture([type(first)(*own, *first[n:]) for own in batched(arrays, n)])
+        n = len(self.groups[0].arrays())
+        pairs = zip(self.groups, batched(arrays, n), strict=True)
+        return Mixture([type(group)(*own, *group[n:]) for group, own in pairs])
 
     def log_likelihood(self) -> TensorVariable:
         """Return the graph of each person's marginal log-likelihood."""
@@ -68,7 +69,7 @@ class Mixture(NamedTuple):
         return choose(self.membership(self.groups[0].rule_for_draws), drawn, rng)
 
 
-def choose(shares: Floats, values: Sequence[Floats], rng: np.random.Generator) -> Floats:
+def choose(shares: Floats, values: Any, rng: np.random.Generator) -> Floats:
     """Take each person's row from the values of a group, drawn by shares (group, person)."""
     below = shares[:-1].cumsum(axis=0)
     return np.choose((below < rng.random(shares.shape[1])).sum(axis=0)[:, None], values)

@@ -119,7 +119,7 @@ def general_integrands(
             *normal.affine(zeros),
             item,
             data,
-            pt.constant(np.array([k, 1], np.int32)),
+            k,
             program,
         )
         for k, normal in enumerate(groups)

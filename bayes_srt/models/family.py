@@ -38,6 +38,8 @@ class Part:
     item_parameters
     traits
         The SD of each new trait, by the trait's name.
+    in_fast_paths
+        Whether the fast paths of the families that take it know of it.
     """
 
     name: str
@@ -45,6 +47,7 @@ class Part:
     terms: Mapping[str, Callable[..., Any]] = field(repr=False, compare=False)
     item_parameters: Sequence[Parameter] = field(default=(), repr=False, compare=False)
     traits: Mapping[str, Parameter] = field(default_factory=dict, repr=False, compare=False)
+    in_fast_paths: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -137,7 +140,7 @@ class Family:
             item_parameters=[*self.item_parameters, *part.item_parameters],
             population=self.population.adding(part.traits),
             calibration=f"{self.calibration} + {part.name}",
-            fast_path=None,
+            fast_path=self.fast_path if part.in_fast_paths else None,
         )
 
     def calibrated_for(self, data: ResponseData) -> dict[str, Any]:

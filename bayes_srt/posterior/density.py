@@ -42,6 +42,8 @@ class Density:
         The variables that those belong to.
     transformed : ndarray of bool
         Which elements have a transform.
+    n_integrals : int
+        How many integrals over persons it has.
     """
 
     @in_double
@@ -71,6 +73,7 @@ class Density:
         )
 
         sums = [v.owner for v in graph if v.owner and isinstance(v.owner.op, IntegralOp)]
+        self.n_integrals = len(set(sums))
         [lattice] = {node.inputs[-2] for node in sums} or [pt.dvector()]
         prior_weight = pt.dscalar()
         self._function = compile_graph(

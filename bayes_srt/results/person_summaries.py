@@ -28,11 +28,7 @@ class DrawnShape:
         for piece in likelihood.pieces(4 * n_draws):
             mixture = piece(point)
             nodes = Survey.of([mixture]).nodes(2048)
-            groups = [
-                g._replace(request=np.array([g.request[0], n_draws], np.int32))
-                for g in mixture.groups
-            ]
-            drawn = [g.traits(g.integrate(nodes).draws)[..., trait].T for g in groups]
+            drawn = [group.draws(nodes, n_draws)[1][..., trait].T for group in mixture.groups]
             below = mixture.membership(nodes)[:-1].cumsum(axis=0)[..., None]
             x = np.choose((below < rng.random(drawn[0].shape)).sum(axis=0), drawn)
             z = (x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True)

@@ -33,7 +33,7 @@ def draw_persons(
             if nodes is None:
                 draws[:, k] = likelihood(point).draw(anchors, stream).T
             else:
-                draws[:, k] = draw_from(likelihood(point), nodes.shifted(stream), stream)[1].T
+                draws[:, k] = draw_from(likelihood(point), nodes.shifted(stream), stream).traits.T
 
     firsts = range(0, len(points), _BATCH)
     thread_map(fill, zip(firsts, rng.spawn(len(firsts)), strict=True), cores)

@@ -15,14 +15,13 @@ from bayes_srt.marginal.lattice import ROUGH, Lattice
 
 
 class Found(NamedTuple):
-    """By person: the log integral; z's moments, where nodes would serve best, and draws."""
+    """By person: the log integral; z's moments; and where nodes would serve best."""
 
     log_integral: Floats
     mean: Floats
     center: Floats
     covariance: Floats
     scale: Floats
-    draws: Floats  # (draw, person, axis)
 
 
 class GeneralIntegrand(NamedTuple):
@@ -37,7 +36,7 @@ class GeneralIntegrand(NamedTuple):
     root: Any  # (trait, axis)
     item: Any  # (person, slot), padded at the end with -1
     data: Any  # (person, slot, column)
-    request: Any  # (2,): its number in a mixture, and the number of draws
+    group: int  # its number in a mixture
     program: Program
 
     @property
@@ -47,30 +46,39 @@ class GeneralIntegrand(NamedTuple):
 
     def arrays(self) -> Sequence[Any]:
         """List the fields that can differ between parameter values and data."""
-        return self[:-1]
+        return self[:-2]
 
     def log_likelihood(self) -> TensorVariable:
         """Return the graph of each person's marginal log-likelihood."""
-        return self.base + NodeSum().log_integral(AddressOf(self.program)(self.root), *self[1:-1])
+        address, request = AddressOf(self.program)(self.root), np.array([self.group, 0, 0])
+        return self.base + NodeSum().log_integral(address, *self[1:-2], request)
+
+    def _run(self, rule: Rule, n_draws: int, summary: bool) -> tuple[Floats, Floats]:
+        arrays = (a if a.flags.carray else a.copy() for a in self[1:-2])
+        address = np.array([compiled(self.program)[1]], np.int64)
+        request, no_gradient = np.array([self.group, n_draws, summary], np.int32), np.empty(0)
+        log_integral, *_, found = integrate(
+            address, *arrays, request, np.asarray(rule), no_gradient
+        )
+        return self.base + log_integral, found
 
     def integrate(self, rule: Rule) -> Found:
-        """Run the kernel."""
-        arrays = (np.require(array, requirements=["C", "W"]) for array in self[1:-1])
-        address, no_gradient = np.array([compiled(self.program)[1]], np.int64), np.empty(0)
-        log_integral, *_, found = integrate(address, *arrays, np.asarray(rule), no_gradient)
-        covariance, scale, draws = np.split(found[:, 2:], len(self.root) * np.array([1, 2]), axis=1)
-        mean, center = found[:, 0], found[:, 1]
-        return Found(
-            self.base + log_integral, mean, center, covariance, scale, draws.swapaxes(0, 1)
-        )
+        """Find each person's posterior."""
+        log_integral, found = self._run(rule, 0, True)
+        return Found(log_integral, found[:, 0], found[:, 1], *np.split(found[:, 2:], 2, axis=1))
+
+    def draws(self, nodes: Nodes, count: int) -> tuple[Floats, Floats]:
+        """Return the log-likelihoods, and traits (draw, person, trait) of nodes drawn by weight."""
+        log_integral, z = self._run(nodes, count, False)
+        return log_integral, self.traits(z.swapaxes(0, 1))
 
     def traits(self, z: Floats) -> Floats:
         """Go from (..., person, axis) to (..., person, trait)."""
-        return self.mean + z @ self.root.T
+        return self.mean + (z.reshape(-1, len(self.root)) @ self.root.T).reshape(z.shape)
 
     def by_person(self, rule: Rule) -> Floats:
         """Compute each person's marginal log-likelihood."""
-        return self.integrate(rule).log_integral
+        return self._run(rule, 0, False)[0]
 
     def moments(self, rule: Rule) -> tuple[Floats, Floats, Floats]:
         """Return the log-likelihoods, and the traits' posterior means and SDs (person, trait)."""
@@ -83,7 +91,5 @@ class GeneralIntegrand(NamedTuple):
 
     def draw(self, anchors: None, rng: np.random.Generator) -> Floats:
         """Draw every person's traits: one of their nodes, under a new shift, by its weight."""
-        nodes = Nodes.unplaced(self.rule_for_draws, self.request[0] + 1, *self.mean.shape).shifted(
-            rng
-        )
-        return self.traits(self.integrate(nodes).draws[0])
+        nodes = Nodes.unplaced(self.rule_for_draws, self.group + 1, *self.mean.shape).shifted(rng)
+        return self.draws(nodes, 1)[1][0]

@@ -49,5 +49,8 @@ class Nodes:
         return self._flat
 
 
+# Under this, a model's density is all of it but the general integral.
+NO_NODES = Lattice(spacing=np.inf)
+
 # How an integral is summed. The fast path takes a lattice only.
 type Rule = Lattice | Nodes

@@ -69,8 +69,8 @@ class NodeSum(IntegralOp):
     differentiable = (1, 2, 3)
 
     def infer_shape(self, node: Apply, shapes: Any) -> Any:
-        n_persons, n = shapes[2]
-        found = n_persons * pt.eq(shapes[-1][0], 0), 2 + 2 * n + node.inputs[6][1], n
+        (n_persons, n), request = shapes[2], node.inputs[6]
+        found = n_persons * pt.eq(shapes[-1][0], 0), request[1] + (2 + 2 * n) * request[2], n
         return [(n_persons,), *shapes[1:4], found]
 
     def gradient(self, inputs: Any, weight: Any, outputs: Any) -> Any:

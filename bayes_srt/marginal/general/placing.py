@@ -80,26 +80,34 @@ def _double(nodes: Nodes, short: np.ndarray) -> bool:
     return bool(short.any())
 
 
-def draw_from(mixture: Mixture, nodes: Nodes, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Return each person's log-likelihood, and the traits of a node that is drawn by its weight."""
-    found = [group.integrate(nodes) for group in mixture.groups]
-    drawn = [group.traits(own.draws[0]) for group, own in zip(mixture.groups, found, strict=True)]
-    if len(found) == 1:
-        return found[0].log_integral, drawn[0]
-    log_joint = np.array([own.log_integral for own in found])
+class Drawn(NamedTuple):
+    """Some nodes, each person's log-likelihood under them, and the traits of one of them."""
+
+    nodes: Nodes
+    log_likelihood: Floats
+    traits: Floats
+
+
+def draw_from(mixture: Mixture, nodes: Nodes, rng: np.random.Generator) -> Drawn:
+    """Integrate, and draw a node by its weight. The nodes get new numbers for that draw."""
+    nodes.uniform[..., 0] = rng.random(nodes.count.shape)
+    log_joint, drawn = zip(*(group.draws(nodes, 1) for group in mixture.groups), strict=True)
+    if len(drawn) == 1:
+        return Drawn(nodes, log_joint[0], drawn[0][0])
     log_likelihood = np.logaddexp.reduce(log_joint)
-    return log_likelihood, choose(np.exp(log_joint - log_likelihood), drawn, rng)
+    shares = np.exp(log_joint - log_likelihood)
+    return Drawn(nodes, log_likelihood, choose(shares, np.concatenate(drawn), rng))
 
 
-def renew(mixture: Mixture, nodes: Nodes, rng: np.random.Generator) -> tuple[Nodes, Floats]:
-    """Offer each person a new shift, by a Metropolis step. Return the nodes, and persons' traits.
+def renew(mixture: Mixture, old: Drawn, rng: np.random.Generator) -> Drawn:
+    """Offer each person a new shift, by a Metropolis step.
 
     The estimate of a likelihood is unbiased. So a chain that treats the shifts as parameters has
     the exact posterior, of the traits too, however few the nodes (Andrieu and Roberts 2009).
     """
-    new, old = nodes.shifted(rng), nodes.copy()
-    old.uniform[..., 0] = new.uniform[..., 0]
-    (before, kept), (after, drawn) = (draw_from(mixture, own, rng) for own in (old, new))
-    refused = ~(after - before > -rng.standard_exponential(len(after)))
-    new.uniform[:, refused], drawn[refused] = old.uniform[:, refused], kept[refused]
-    return new, drawn
+    new = draw_from(mixture, old.nodes.shifted(rng), rng)
+    gain = new.log_likelihood - old.log_likelihood
+    refused = np.flatnonzero(~(gain > -rng.standard_exponential(len(gain))))
+    new.nodes.uniform[:, refused] = old.nodes.uniform[:, refused]
+    new.log_likelihood[refused], new.traits[refused] = (own[refused] for own in old[1:])
+    return new

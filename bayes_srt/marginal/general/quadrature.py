@@ -18,6 +18,7 @@ from bayes_srt.marginal.simd import (
     Vector,
     exp,
     full,
+    lanes_above,
     largest,
     load,
     log,
@@ -71,13 +72,14 @@ def _width(n_axes: int) -> float:
     return max(min(0.95, 1.2 - 0.08 * n_axes), 0.7)
 
 
-@routine
-def _evaluate(w: _Work, p: int, block: int, gradient: bool) -> None:
+@helper
+def _evaluate_here(w: _Work, p: int, block: int, gradient: bool) -> None:
     """Make a block of nodes, and weigh them."""
     n, width = len(w.shift), _width(len(w.shift))
     jacobian, normal, prior, volume = full(1.0), full(0.0), full(0.0), 1.0
     for a in range(n):
-        u = load(_IN_BLOCK, a) + (_OF_BLOCK[block] * _GENERATOR[a] + w.shift[a]) % 1.0
+        start = _OF_BLOCK[block] * _GENERATOR[a] + w.shift[a]
+        u = load(_IN_BLOCK, a) + (start - np.floor(start))
         u = max(where(u - 1.0, u - 1.0, u), 1e-15)
         rest = max(1.0 - u, 1e-15)
         epsilon = width * log(u / rest)
@@ -94,8 +96,8 @@ def _evaluate(w: _Work, p: int, block: int, gradient: bool) -> None:
             trait += w.root[t, a] * load(w.z, block * n + a)
         store(w.traits, t, trait)
     _sweep(w.address, (w.table, w.item, w.data, np.int64(p), w.traits, gradient, w.out, w.lanes))
-    log_jacobian = log(jacobian)
-    log_weight = load(w.out, 0) - 0.5 * prior - log_jacobian + np.log(volume)
+    log_jacobian = log(jacobian * (1 / volume))
+    log_weight = load(w.out, 0) - 0.5 * prior - log_jacobian
     store(w.log_weight, block, max(log_weight, _IMPOSSIBLE))  # NaN is an overflow, far out
     store(w.neutral, block, -0.5 * normal - log_jacobian)
 
@@ -105,8 +107,8 @@ def _tempered(w: _Work, block: int, power: float) -> Vector:
     return power * load(w.log_weight, block) + (1 - power) * load(w.neutral, block)
 
 
-@routine
-def _weigh(w: _Work, n_blocks: int, power: float) -> tuple[float, float]:
+@helper
+def _weigh_here(w: _Work, n_blocks: int, power: float) -> tuple[float, float]:
     """Make tempered weights that add up to 1. Return their log mean before that, and their ESS."""
     peak, mass, square = full(-np.inf), full(0.0), full(0.0)
     for block in range(n_blocks):
@@ -122,6 +124,10 @@ def _weigh(w: _Work, n_blocks: int, power: float) -> tuple[float, float]:
     if top <= power * _IMPOSSIBLE / 2:
         return -np.inf, 0.0
     return top + np.log(whole / (n_blocks * LANES)), whole**2 / total(square)
+
+
+# Passing the arrays costs as much as a few responses, so the sampler's path has its own copies.
+_evaluate, _weigh = routine(_evaluate_here.py_func), routine(_weigh_here.py_func)
 
 
 @routine
@@ -172,7 +178,7 @@ def _place(w: _Work, p: int, n_scan: int, scan: Floats, step: Floats) -> float:
     n_blocks, usual, arrived, estimate = n_scan, max(2 ** (n - 1), 2), False, -np.inf
     for turn in range(_ROUNDS):
         for block in range(n_blocks):
-            _evaluate(w, p, block, False)
+            _evaluate(w, p, block, np.bool_(False))
             if turn == 0:
                 for a in range(n):
                     store(scan, block * (n + 1) + a, load(w.z, block * n + a))
@@ -227,11 +233,11 @@ def _cover(
 @routine
 def _refine(w: _Work, p: int, tolerance: float) -> int:
     """Double the nodes until the estimate settles, and return the number of blocks."""
-    _evaluate(w, p, 0, False)
-    n_blocks, estimate, square = 1, _weigh(w, 1, 1.0)[0], 1e-4
+    _evaluate(w, p, np.int64(0), np.bool_(False))
+    n_blocks, estimate, square = 1, _weigh(w, np.int64(1), 1.0)[0], 1e-4
     while square > tolerance**2 and n_blocks * LANES < MAX_NODES:
         for block in range(n_blocks, 2 * n_blocks):
-            _evaluate(w, p, block, False)
+            _evaluate(w, p, block, np.bool_(False))
         n_blocks, before = 2 * n_blocks, estimate
         estimate = _weigh(w, n_blocks, 1.0)[0]
         # Two estimates can agree by chance, so earlier changes count too, at the rate they fall.
@@ -239,12 +245,13 @@ def _refine(w: _Work, p: int, tolerance: float) -> int:
     return n_blocks
 
 
-@routine
+@helper
 def _pull_back(w: _Work, p: int, block: int, factor: float, slopes: Any) -> None:
     """Add a block's part of the gradient to the table's, the mean's and the root's."""
     (by_table, by_mean, by_root), n, n_columns = slopes, len(w.shift), w.table.shape[1]
     share, zero = load(w.weight, block), full(0.0)
     counts, weight = share - 1e-30, factor * share  # a node without weight may have any slope
+    all_count = lanes_above(counts, 0.0) == 2**LANES - 1
     for t in range(n):
         slope = where(counts, weight * load(w.out, 1 + t), zero)
         by_mean[p, t] += total(slope)
@@ -253,9 +260,12 @@ def _pull_back(w: _Work, p: int, block: int, factor: float, slopes: Any) -> None
     for k in range(w.item.shape[1]):
         if w.item[p, k] < 0:
             break
+        to, source = np.int64(w.item[p, k]) * n_columns, 1 + n + k * n_columns
+        if not all_count:
+            for c in range(n_columns):
+                store(w.out, source + c, where(counts, load(w.out, source + c), zero))
         for c in range(n_columns):
-            row, slope = w.item[p, k] * n_columns + c, load(w.out, 1 + n + k * n_columns + c)
-            store(by_table, row, load(by_table, row) + where(counts, weight * slope, zero))
+            store(by_table, to + c, load(by_table, to + c) + weight * load(w.out, source + c))
 
 
 @helper
@@ -265,6 +275,75 @@ def _scramble(count: int) -> float:
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return (x >> np.uint64(11)) / 2.0**53
+
+
+class _Task(NamedTuple):
+    rows: Floats
+    placed: bool
+    n_scan: int
+    tolerance: float
+    scan: Floats
+    step: Floats
+    weight: Floats
+    n_draws: int
+
+
+@helper
+def _draw(w: _Work, n_blocks: int, uniform: float, n_draws: int, found: Floats) -> None:
+    n, chosen, below = len(w.shift), 0, w.weight[0, 0]
+    for k in range(n_draws):  # systematically, if there are several
+        while below < (k + uniform) / n_draws and chosen < n_blocks * LANES - 1:
+            chosen += 1
+            below += w.weight[chosen // LANES, chosen % LANES]
+        for a in range(n):
+            found[k, a] = w.z[chosen // LANES * n + a, chosen % LANES]
+
+
+@routine
+def _summarise(w: _Work, n_blocks: int, widened: bool, found: Floats) -> None:
+    n = len(w.shift)
+    _moments(w, n_blocks)
+    for a in range(n):
+        found[0, a], found[1, a] = w.first[a], w.center[a] if widened else w.first[a]
+        for b in range(n):
+            found[2 + a, b] = w.second[a, b]
+    if not widened:
+        _rescale(w, 1e-6, 1.0, w.first, 0.0)
+    for a in range(n):
+        for b in range(a + 1):
+            found[2 + n + a, b] = w.scale[a, b]
+
+
+@routine
+def _all_persons(w: _Work, task: _Task, log_integral: Floats, slopes: Any, found: Floats) -> None:
+    rows, placed, n_scan, tolerance, scan, step, weight, n_draws = task
+    n, gradient, given = len(w.shift), len(weight) > 0, len(rows) > 0
+    for p in range(len(log_integral)):
+        for a in range(n):
+            w.shift[a] = rows[p, 3 + a] if given else _scramble(p * MAX_TRAITS + a)
+        if placed:
+            n_blocks, widened = int(rows[p, 0]) // LANES, False
+            for a in range(n):
+                w.center[a] = rows[p, 3 + n + a]
+                for b in range(n):
+                    w.scale[a, b] = rows[p, 3 + 2 * n + a * n + b]
+            for block in range(n_blocks):
+                _evaluate_here(w, p, block, gradient and n_blocks == 1)
+        else:
+            rough = _place(w, p, n_scan, scan, step)
+            widened = np.isfinite(rough) and _cover(w, n_scan, scan, rough, tolerance / 10, step)
+            n_blocks = _refine(w, p, tolerance)
+        log_integral[p] = _weigh_here(w, n_blocks, 1.0)[0] + (rows[p, 1] if given else 0.0)
+
+        if gradient:
+            for block in range(n_blocks):
+                if n_blocks > 1 or not placed:
+                    _evaluate(w, p, block, gradient)
+                _pull_back(w, p, block, weight[p], slopes)
+        else:
+            _draw(w, n_blocks, rows[p, 2] if given else 0.5, n_draws, found[p])
+            if found.shape[1] > n_draws:
+                _summarise(w, n_blocks, widened, found[p, n_draws:])
 
 
 @kernel
@@ -286,12 +365,13 @@ def integrate(
     address : (1,)
         That of a `SWEEP`, which reads ``table`` (item, column), ``item`` and ``data``.
     table, mean, root, item, data
-    request : (2,)
-        Which of the rule's groups this is, and how many draws to make.
+    request : (3,)
+        Which of the rule's groups this is, how many draws to make, and whether to summarise.
     rule
         A `Lattice`, and then any rows by (group, person). A row has a number of nodes, a term to
         add, a uniform number for the draw, the shift, the center and the scale. For 0 nodes, or
-        no rows, the nodes are placed here, and as many as the lattice asks for.
+        no rows, the nodes are placed here, and as many as the lattice asks for. Under an
+        infinite spacing there are none, and every log integral is 0.
     weight : (person,)
         The cotangent of the log integrals. If it is empty, there is no gradient.
 
@@ -300,15 +380,22 @@ def integrate(
     log_integral : (person,)
     by_table, by_mean, by_root
         The gradient.
-    found : (person, 2 + 2 axis + draw, axis)
-        Without a gradient: z's mean, a good center, z's covariance, a good scale, and draws.
+    found : (person, row, axis)
+        Without a gradient: draws of z, and then any summary. That is z's mean, a good center,
+        z's covariance and a good scale.
     """
     (n_persons, n), n_columns, gradient = mean.shape, table.shape[1], len(weight) > 0
     if item.size and item.max() >= len(table):
         raise IndexError("A response refers to an item that the model lacks.")
-    most, width = MAX_NODES // LANES, 3 + 2 * n + n * n
-    n_scan = min(2 ** max(int(np.ceil(1 + n * np.log2(2.2 / rule[0]) - 1e-9)), 1), most // 4)
-    tolerance = 0.01 * np.exp((18 - rule[1]) / 2.5) / np.sqrt(max(n_persons, 100))
+    rows = rule[2:].reshape((-1, 3 + n * (2 + n)))[request[0] * n_persons :][:n_persons]
+    placed, summed = len(rows) > 0 and rows[:, 0].min() > 0, np.isfinite(rule[0])
+    most = int(rows[:, 0].max()) // LANES if placed else MAX_NODES // LANES * summed
+    if most * LANES > MAX_NODES or len(rows) not in (0, n_persons):
+        raise ValueError("The nodes are too many, or of other persons.")
+    n_scan = min(
+        2 ** max(int(np.ceil(1 + n * np.log2(2.2 / min(rule[0], 9.0)) - 1e-9)), 1), most // 4
+    )
+    tolerance = 0.03 * np.exp((18 - rule[1]) / 2.5) / np.sqrt(max(n_persons, 100))
     w = _Work(
         address[0],
         table,
@@ -333,36 +420,11 @@ def integrate(
     slopes = vectors(table.size * gradient), np.zeros(mean.shape), vectors(n * n)
     slopes[0].fill(0.0)
     slopes[2].fill(0.0)
-    log_integral = np.empty(n_persons)
-    found = np.zeros((n_persons * (not gradient), 2 + 2 * n + request[1], n))
-
-    for p in range(n_persons):
-        row = rule[2 + (request[0] * n_persons + p) * width :]
-        given, widened = len(row) > 0, False
-        for a in range(n):
-            w.shift[a] = row[3 + a] if given else _scramble(p * MAX_TRAITS + a)
-        n_blocks = min(int(row[0]) // LANES, most) if given else 0
-        at_once = gradient and n_blocks == 1
-        if n_blocks:
-            for a in range(n):
-                w.center[a] = row[3 + n + a]
-                for b in range(n):
-                    w.scale[a, b] = row[3 + 2 * n + a * n + b]
-            for block in range(n_blocks):
-                _evaluate(w, p, block, at_once)
-        else:
-            rough = _place(w, p, n_scan, scan, step)
-            widened = np.isfinite(rough) and _cover(w, n_scan, scan, rough, tolerance / 10, step)
-            n_blocks = _refine(w, p, tolerance)
-        log_integral[p] = _weigh(w, n_blocks, 1.0)[0] + (row[1] if given else 0.0)
-
-        if gradient:
-            for block in range(n_blocks):
-                if not at_once:
-                    _evaluate(w, p, block, True)
-                _pull_back(w, p, block, weight[p], slopes)
-        else:
-            _summarise(w, n_blocks, row[2] if given else 0.5, widened, found[p])
+    log_integral, n_draws = np.zeros(n_persons), np.int64(request[1])
+    found = np.zeros((n_persons * (not gradient), n_draws + (2 + 2 * n) * request[2], n))
+    task = _Task(rows, placed, n_scan, tolerance, scan, step, weight, n_draws)
+    if summed:
+        _all_persons(w, task, log_integral, slopes, found)
 
     by_table, by_root = np.zeros(table.shape), np.zeros(root.shape)
     for k in range(table.size * gradient):
@@ -370,26 +432,3 @@ def integrate(
     for k in range(n * n):
         by_root[k // n, k % n] = total(load(slopes[2], k))
     return log_integral, by_table, slopes[1], by_root, found
-
-
-@routine
-def _summarise(w: _Work, n_blocks: int, uniform: float, widened: bool, found: Floats) -> None:
-    n, chosen, below = len(w.shift), 0, w.weight[0, 0]
-    n_draws = len(found) - 2 - 2 * n
-    for k in range(n_draws):  # systematically, if there are several
-        while below < (k + uniform) / n_draws and chosen < n_blocks * LANES - 1:
-            chosen += 1
-            below += w.weight[chosen // LANES, chosen % LANES]
-        for a in range(n):
-            found[2 + 2 * n + k, a] = w.z[chosen // LANES * n + a, chosen % LANES]
-    _moments(w, n_blocks)
-    for a in range(n):
-        found[0, a] = w.first[a]
-        found[1, a] = w.center[a] if widened else w.first[a]
-        for b in range(n):
-            found[2 + a, b] = w.second[a, b]
-    if not widened:
-        _rescale(w, 1e-6, 1.0, w.first, 0.0)
-    for a in range(n):
-        for b in range(a + 1):
-            found[2 + n + a, b] = w.scale[a, b]

@@ -25,7 +25,7 @@ def shifted(family: Family, values: Values, observed: TensorVariable) -> Form | 
     """Follow each trait by one that has the suspect items' part of what the plain one has."""
     (x, t), item, suspect = family.outcome.restore(observed), values["item"], values["suspect"]
     scored, censored = x is not None, "deadline" in values
-    if scored and censored:  # all four traits would need an axis
+    if (scored and censored) or "speed_slope" in values:  # four axes, or unlike weights
         return None
     plain = lognormal(family, values, observed)
     sums, on_suspect = _sums(values, x, t, pt.where(suspect[item], item, np.int32(-1)))
@@ -55,15 +55,16 @@ def _sums(values: Values, x: Any, t: TensorVariable, item: TensorVariable) -> An
     alpha, b = values["time_precision"][:, None], values["time_intensity"][:, None]
     finished, scored = _finished(values, t, item), x is not None
 
-    # log f(t) = log α - log √(2π) - y - w (y - β + τ)² / 2, for y = ln t and w = α²
+    # log f(t) = log α - log √(2π) - y - w (y - β + φ τ)² / 2, for y = ln t and w = α²
     w, right = alpha**2, np.array([0.0, 1.0])
+    phi = values["speed_slope"][:, None] if "speed_slope" in values else 1
     constant = pt.log(alpha) - np.log(2 * np.pi) / 2 - w * b**2 / 2
     score, by_ability = (
         right * values[name][:, None] if scored else 0 for name in ("intercept", "ability_slope")
     )
     polynomial = [  # rows: 1, y, y²; columns: 1, θ, τ, -τ² / 2
-        [constant + score, by_ability, w * b, w],
-        [w * b - 1, 0, -w, 0],
+        [constant + score, by_ability, w * phi * b, w * phi**2],
+        [w * b - 1, 0, -w * phi, 0],
         [-w / 2, 0, 0, 0],
     ]
     entry = entries(finished, x, 2) if scored else finished
@@ -91,9 +92,9 @@ def _rows(values: Values, scored: bool, timeout: TensorVariable) -> tuple[Any, A
     if "deadline" not in values:  # one row that nobody has
         return pt.zeros((1, 2, 2)), pt.full_like(item[:, :1], -1), ((CENSORED, 1),)
 
-    # P(t ≥ d) = Φ(α (β - τ - ln d))
+    # P(t ≥ d) = Φ(α (β - φ τ - ln d))
     alpha, margin = values["time_precision"], values["time_intensity"] - pt.log(values["deadline"])
-    weights = [alpha * margin, *[0 * alpha] * scored, -alpha]
+    weights = [alpha * margin, *[0 * alpha] * scored, -alpha * values.get("speed_slope", 1)]
     late = pt.stack(weights, axis=-1)[:, None] * np.array([[1.0], [0.0]])
     if not scored:
         rows = pt.sort(pt.where(timeout, item, np.int32(-1)), axis=1)[:, ::-1]

@@ -30,4 +30,5 @@ def speed_slopes() -> Part:
         requires="lognormal times",
         item_parameters=[slopes],
         terms={"speed": lambda speed, speed_slope: speed_slope * speed},
+        in_fast_paths=True,
     )
