@@ -1,9 +1,8 @@
 """Posterior draws, with the persons added and convergence checked."""
 
 import json
-from importlib.metadata import version
+from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import Any, Self
 from zlib import crc32
 
@@ -27,14 +26,13 @@ from bayes_srt.results.diagnostics import Diagnostics, diagnose
 from bayes_srt.results.likelihood import Likelihood, Point
 from bayes_srt.results.person_summaries import PersonSummaries
 from bayes_srt.results.persons import draw_persons
-from bayes_srt.results.result import Result
-from bayes_srt.storage.netcdf import write_file
-from bayes_srt.storage.recipe import log_prior, write_recipe
+from bayes_srt.results.pickling import Picklable
+from bayes_srt.results.saving import evidence_from_record, evidence_to_record, save_result
 
 _KEPT, _ON_REQUEST = 10**8, 10**9  # values in the persons' draws
 
 
-class Fit(Result):
+class Fit(Picklable):
     """The posterior of a model. `sample` returns one.
 
     Parameters
@@ -105,13 +103,19 @@ class Fit(Result):
         posterior = idata["posterior"].to_dataset()
         self.idata, self.diagnostics = idata, diagnostics
         self._evidence: Evidence | None = None
-        self._summaries = PersonSummaries(likelihood, posterior)
         self._not_kept = [trait for trait in self.family.traits if trait not in posterior]
         values = likelihood.parameters(*self._points(1))
         self._fixed = {name: v for name, v in values.items() if name not in posterior}
         if not diagnostics.converged:
             warn(str(diagnostics))
         self._warn_of_data()
+
+    @cached_property
+    def _summaries(self) -> PersonSummaries:
+        return PersonSummaries(self.likelihood, self.idata["posterior"].to_dataset())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: v for key, v in super().__getstate__().items() if key != "_summaries"}
 
     def probability(
         self, name: str, *, above: float | None = None, below: float | None = None
@@ -220,7 +224,7 @@ class Fit(Result):
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fit to one NetCDF file, for `load` and for ArviZ.
 
-        It holds the draws, the responses, the model's options and priors, and any evidence.
+        It holds the draws, the responses, the model's options, all priors, and any evidence.
         An earlier fit of that name is replaced in one step, or not at all.
 
         Parameters
@@ -232,31 +236,11 @@ class Fit(Result):
         -----
         UserWarning
             If a file cannot hold all of the model, such as a prior that is a function.
-            The rest is saved, and `load` then needs the model.
+            The rest is saved, and `load` then needs the model, or a custom model's function.
         """
-        recipe, lost = write_recipe(self.model, self.idata)
-        evidence = None
-        if self._evidence is not None:
-            evidence = dict(vars(self._evidence))
-            evidence["data_in_potentials"] = evidence.pop("_observations").values is None
-        record = {
-            "saved_by": f"bayes_srt {version('bayes_srt')} and PyMC {pm.__version__}",
-            "recipe": recipe,
-            "lost": lost,
-            "variables": sorted(self.model.named_vars),
-            "log_prior": log_prior(self.model, self.idata),
-            "diagnostics": vars(self.diagnostics),
-            "evidence": evidence,
-        }
-        as_text = write_file(Path(path).expanduser().resolve(), self.idata, self.data, record)
-        if lost:
-            warn(
-                f"The draws and data are saved, but a file cannot hold {', nor '.join(lost)}. "
-                "Keep the code that builds the model: bayes_srt.load will need it as `model`.",
-                UserWarning,
-            )
-        if as_text:
-            warn(f"Labels and values of type {sorted(as_text)} are saved as text.", UserWarning)
+        evidence = self._evidence and evidence_to_record(self._evidence)
+        record = {"kind": "fit", "diagnostics": vars(self.diagnostics), "evidence": evidence}
+        save_result(path, self.model, self.idata, record)
 
     @property
     def _sample_arguments(self) -> dict[str, Any]:
@@ -295,6 +279,14 @@ class Fit(Result):
     def _status(self) -> list[str]:
         replaced = "method" in self._sample_arguments and self.diagnostics.pareto_k is None
         return [str(self.diagnostics)] + [TO_NUTS] * replaced
+
+
+def restore_fit(model: pm.Model, idata: xr.DataTree, record: dict[str, Any]) -> Fit:
+    """Undo `Fit.save`, given the model."""
+    fit = Fit.__new__(Fit)
+    fit._adopt(Likelihood(model), idata, Diagnostics(**record["diagnostics"]))
+    fit._evidence = record["evidence"] and evidence_from_record(record["evidence"], model)
+    return fit
 
 
 def keeps_persons(likelihood: Likelihood, n_draws: int) -> bool:

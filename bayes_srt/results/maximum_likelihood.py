@@ -1,9 +1,14 @@
 """Maximum likelihood estimates, and which of them have no interior maximum."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pymc as pm
+import xarray as xr
+from pymc.backends.arviz import find_constants
 
 from bayes_srt.arrays import Floats
 from bayes_srt.data.errors import first_few, quote
@@ -12,7 +17,9 @@ from bayes_srt.posterior.chains import warn
 from bayes_srt.results.columns import normal_quantiles
 from bayes_srt.results.diagnostics import reversed_traits
 from bayes_srt.results.likelihood import Likelihood, Point
-from bayes_srt.results.result import NAMED, Result, name_items
+from bayes_srt.results.pickling import Picklable
+from bayes_srt.results.result import NAMED, name_items
+from bayes_srt.results.saving import save_result
 
 
 class Optimum(NamedTuple):
@@ -27,7 +34,14 @@ class Optimum(NamedTuple):
     errors: dict[str, Floats]
 
 
-class MaximumLikelihood(Result):
+class _Figures(NamedTuple):
+    log_likelihood: float
+    n_parameters: int
+    converged: bool
+    free: list[str]
+
+
+class MaximumLikelihood(Picklable):
     """The result of `maximize`.
 
     In its tables, persons have their posterior mean (EAP) and SD at the estimated item
@@ -45,12 +59,24 @@ class MaximumLikelihood(Result):
     _error_name = "se"
 
     def __init__(self, likelihood: Likelihood, optimum: Optimum) -> None:
-        super().__init__(likelihood)
         by_person, mean, sd = likelihood(optimum.point).moments(optimum.lattice)
-        self.log_likelihood: float = float(by_person.sum())
-        self.n_parameters: int = optimum.n_parameters
-        self.converged: bool = optimum.converged
-        self._optimum, values, errors = optimum, optimum.values, optimum.errors
+        values, errors = dict(optimum.values), dict(optimum.errors)
+        for k, trait in enumerate(likelihood.family.traits):
+            values[trait], errors[trait] = mean[:, k], sd[:, k]
+        figures = float(by_person.sum()), optimum.n_parameters, optimum.converged, optimum.free
+        self._adopt(likelihood, _Figures(*figures), optimum.point, values, errors)
+
+    def _adopt(
+        self,
+        likelihood: Likelihood,
+        figures: _Figures,
+        point: Point,
+        values: dict[str, Floats],
+        errors: dict[str, Floats],
+    ) -> None:
+        super().__init__(likelihood)
+        self.log_likelihood, self.n_parameters, self.converged, self._free = figures
+        self._point = point
         self._runaway = {
             p.name: self._any_by_item(np.isclose(abs(values[p.name]), p.ceiling, rtol=1e-3))
             for p in self.family.item_parameters
@@ -59,9 +85,7 @@ class MaximumLikelihood(Result):
         for parameter in self.family.item_parameters:
             if parameter.dims:  # an item's other parameters run off with its slope
                 errors[parameter.name][steep] = np.inf
-        self._estimates = {name: (values[name], errors[name]) for name in values} | {
-            trait: (mean[:, k], sd[:, k]) for k, trait in enumerate(self.family.traits)
-        }
+        self._estimates = {name: (values[name], errors[name]) for name in values}
         if problems := self._problems():
             warn(" ".join(problems))
         self._warn_of_data()
@@ -88,6 +112,46 @@ class MaximumLikelihood(Result):
         adrift = [self._any_by_item(np.isinf(self._moments(name)[1])) for name in by_item]
         return self.data.items[np.any(adrift, axis=0)]
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the result to one NetCDF file, for `load`.
+
+        It holds the estimates with their errors, the responses, and the model's options and
+        priors. An earlier file of that name is replaced in one step, or not at all.
+
+        Parameters
+        ----------
+        path : path
+            Such as "maximum.nc".
+
+        Warns
+        -----
+        UserWarning
+            If a file cannot hold all of the model, as for `Fit.save`.
+        """
+        groups = {
+            "estimate": {name: value for name, (value, _) in self._estimates.items()},
+            "error": {name: error for name, (_, error) in self._estimates.items()},
+            "point": self._point,
+            "constant_data": find_constants(self.model),
+        }
+        tree = xr.DataTree.from_dict({name: self._labelled(own) for name, own in groups.items()})
+        figures = _Figures(self.log_likelihood, self.n_parameters, self.converged, self._free)
+        save_result(path, self.model, tree, {"kind": "maximum", "figures": figures._asdict()})
+
+    def _labelled(self, arrays: Mapping[str, Any]) -> xr.Dataset:
+        known = dict.fromkeys(self.family.traits, ("person",)) | self.model.named_vars_to_dims
+        group = xr.Dataset()
+        for name, values in arrays.items():
+            dims = known.get(name) or [None] * np.ndim(values)
+            group[name] = [dim or f"{name}_dim_{k}" for k, dim in enumerate(dims)], values
+        return group.assign_coords(
+            {
+                dim: pd.Index(labels, tupleize_cols=False).to_numpy()
+                for dim, labels in self.model.coords.items()
+                if dim in group.dims and labels is not None
+            }
+        )
+
     def _moments(self, name: str) -> tuple[Floats, Floats]:
         return self._estimates[name]
 
@@ -95,10 +159,10 @@ class MaximumLikelihood(Result):
         return normal_quantiles(*self._moments(name), shares)
 
     def _estimated(self) -> list[str]:
-        return self._optimum.free
+        return self._free
 
     def _points(self, count: int) -> list[Point]:
-        return [self._optimum.point]
+        return [self._point]
 
     def _item_notes(self) -> list[str]:
         return name_items(self.odd_items.drop(self.unbounded_items, errors="ignore"))
@@ -140,3 +204,16 @@ class MaximumLikelihood(Result):
             f"AIC {self.aic:.1f}, BIC {self.bic:.1f}."
         )
         return [figures, *self._problems()]
+
+
+def restore_maximum(
+    model: pm.Model, tree: xr.DataTree, record: dict[str, Any]
+) -> MaximumLikelihood:
+    """Undo `MaximumLikelihood.save`, given the model."""
+    point, values, errors = (
+        {str(name): v.to_numpy() for name, v in tree[group].data_vars.items()}
+        for group in ("point", "estimate", "error")
+    )
+    result = MaximumLikelihood.__new__(MaximumLikelihood)
+    result._adopt(Likelihood(model), _Figures(**record["figures"]), point, values, errors)
+    return result

@@ -15,7 +15,7 @@ from bayes_srt.data import DataError, ResponseData
 from bayes_srt.storage.atomic import check_target, replacing
 from bayes_srt.storage.values import Encoder, decode
 
-FORMAT = 1
+FORMAT = 2
 _GROUP = "bayes_srt"
 _BY_RESPONSE = ("person_index", "item_index", "correct", "rt", "order")
 
@@ -71,7 +71,7 @@ def _writable(group: xr.Dataset) -> tuple[xr.Dataset, dict[str, Any]]:
 
 
 def read_file(path: Path) -> tuple[xr.DataTree, ResponseData, dict[str, Any]]:
-    """Undo `write_file`. The file is closed afterwards."""
+    """Undo `write_file`, and add the ``format`` to the record. The file is closed afterwards."""
     # Given a path, xarray may answer from an earlier file of that name that is still open.
     file = path.open("rb")
     try:
@@ -96,7 +96,7 @@ def read_file(path: Path) -> tuple[xr.DataTree, ResponseData, dict[str, Any]]:
             f"{path.name} is cut short, damaged, or no file from fit.save ({error}). "
             "Copy it again from where it was saved, or fit the model anew."
         ) from error
-    del groups["/"].attrs["bayes_srt_format"]
+    record["format"] = groups["/"].attrs.pop("bayes_srt_format")
     return xr.DataTree.from_dict(groups), data, record
 
 

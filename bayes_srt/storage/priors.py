@@ -7,6 +7,8 @@ import pymc as pm
 from pytensor.tensor import TensorVariable
 
 from bayes_srt.graphs import interpret
+from bayes_srt.models.parameters import Prior
+from bayes_srt.models.priors import DISTRIBUTIONS
 
 # The arguments in the order of the random variable's inputs. "1/" marks a reciprocal.
 _ARGUMENTS = {
@@ -79,8 +81,19 @@ def make_prior(description: list[Any]) -> TensorVariable:
     name, keywords = description
     if name not in (*_ARGUMENTS, "Truncated", "Mixture"):
         raise ValueError(f"unknown distribution {name!r}")
-    arrays = {
+    return getattr(pm, name).dist(**_with_arrays(keywords))
+
+
+def make_default(description: list[Any]) -> Prior:
+    """Read a default prior, whose distribution is likewise one of a few."""
+    name, keywords = description
+    if name not in DISTRIBUTIONS:
+        raise ValueError(f"unknown distribution {name!r}")
+    return Prior(name, _with_arrays(keywords))
+
+
+def _with_arrays(keywords: dict[str, Any]) -> dict[str, Any]:
+    return {
         key: np.array(value) if isinstance(value, list) and key != "comp_dists" else value
         for key, value in keywords.items()
     }
-    return getattr(pm, name).dist(**arrays)

@@ -1,68 +1,63 @@
-"""A model as the call that built it, and the proof that the call gives it back."""
+"""A model's description as plain values, and the proof that those give it back."""
 
 import json
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
 import pymc as pm
 import xarray as xr
 
 from bayes_srt import models
-from bayes_srt.data import ResponseData
+from bayes_srt.data import DataError, ResponseData
+from bayes_srt.data.covariates import learn_coding
 from bayes_srt.data.labels import rows_for
-from bayes_srt.graphs import in_double, interpret
+from bayes_srt.models import parts
 from bayes_srt.models.build import as_saved
 from bayes_srt.models.description import description_of
 from bayes_srt.models.rebuild import as_built
+from bayes_srt.storage.defaults import levels_of, with_saved_priors
+from bayes_srt.storage.marks import difference, marks_of
 from bayes_srt.storage.values import Encoder, decode
 
-
-@in_double
-def log_prior(model: pm.Model, idata: xr.DataTree) -> float:
-    """Evaluate the prior, and any Potentials, at the first draw. That tells priors apart."""
-    terms = [pm.logp(variable, variable, warn_rvs=False).sum() for variable in model.free_RVs]
-    terms += [potential.sum() for potential in model.potentials]
-    first = [
-        np.asarray(idata["posterior"][v.name].to_numpy()[0, 0], v.dtype) for v in model.free_RVs
-    ]
-    return float(np.sum(interpret(model.free_RVs, terms)(*first)))
+_WITH_PRIORS = ("priors", "item_parameters", "parameters")
 
 
-def same_prior(model: pm.Model, idata: xr.DataTree, recorded: float) -> bool:
-    """Say whether a model has the prior on record."""
-    return bool(np.isclose(log_prior(model, idata), recorded, rtol=1e-6, atol=1e-4))
-
-
-def write_recipe(model: pm.Model, idata: xr.DataTree) -> tuple[dict[str, Any], list[str]]:
-    """Return the factory's name and arguments, and whatever they leave out of the model."""
+def write_recipe(model: pm.Model, draws: xr.DataTree) -> dict[str, Any]:
+    """Return the model's ``recipe``, what is ``lost`` in that, and the model's marks."""
     description = description_of(model)
     data, options, lost = description.data, dict(description.options), []
+    response = options.pop("response", None)
+    options["persons"] = "explicit" if description.explicit else "marginal"
     if options.get("covariates") is not None:  # the table may list persons who are not in the fit
         table = rows_for(options["covariates"], data.persons, "person", "covariates")
         options["covariates"] = table.set_axis(data.persons)
-    options["priors"] = {}
-    for name, prior in description.priors.items():
-        if obstacle := _obstacle(prior):
-            lost.append(f"the prior of {name!r}, which is {obstacle}")
-        else:
-            options["priors"][name] = prior
+    for key in filter(options.get, _WITH_PRIORS):
+        obstacles = {name: _obstacle(prior) for name, prior in options[key].items()}
+        lost += [f"the prior of {name!r}, which is {why}" for name, why in obstacles.items() if why]
+        options[key] = {name: p for name, p in options[key].items() if not obstacles[name]}
 
     recipe = {
         "factory": description.family.name,
         "options": options,
-        "unchecked": description.unchecked,
+        "defaults": description.default_priors,
+        "prior_width": description.prior_width,
+        "levels": levels_of(description.population.coding),
     }
-    if recipe["factory"] not in models.__all__:
-        lost.append("a factory of your own")
+    lost += [f"{unknown}, which is your own" for unknown in _unknown(recipe)]
+    marks = marks_of(model, draws)
     if not lost:
-        again = build(json.loads(json.dumps(Encoder()(recipe)), object_hook=decode), data)
+        stored = json.loads(json.dumps(Encoder()(recipe)), object_hook=decode)
+        again = build(stored, data, response)
         if added := sorted({*model.named_vars} - {*again.named_vars}):
             lost.append(f"the variables {added}, which were added to the model")
-        elif not (as_built(model) and same_prior(again, idata, log_prior(model, idata))):
-            lost.append("the changes made to the model after it was built")
-    return recipe, lost
+        elif (
+            marks["variables"] != sorted(again.named_vars)
+            or not as_built(model)
+            or difference(marks_of(again, draws), marks)
+        ):
+            lost.append("the changes made to the model that its factory builds")
+    return {"recipe": recipe, "lost": lost, **marks}
 
 
 def _obstacle(prior: Any) -> str | None:
@@ -75,11 +70,44 @@ def _obstacle(prior: Any) -> str | None:
     return None
 
 
-def build(recipe: Mapping[str, Any], data: ResponseData, own: Any = None) -> pm.Model:
-    """Call the factory that a recipe names, or the user's own function of the data."""
-    with as_saved({}, unchecked=recipe.get("unchecked", True)):  # version 0.1 does not say
-        if own is not None:
-            return own(data)
-        factory = {name: getattr(models, name) for name in models.__all__}[recipe["factory"]]
-        with warnings.catch_warnings(action="ignore"):  # they were given when it was first built
-            return factory(data, **recipe["options"])
+def _unknown(recipe: Mapping[str, Any]) -> list[str]:
+    """List what a recipe names that is not in this package."""
+    named = [("factory", recipe["factory"], models)]
+    named += [("part", name, parts) for name in recipe["options"].get("parts") or ()]
+    return [f"the {kind} {name!r}" for kind, name, home in named if name not in home.__all__]
+
+
+def _can_skip_checks(recipe: Mapping[str, Any], data: ResponseData) -> bool:
+    """Say whether the covariates, taken as they stand, have the fitted levels.
+
+    A fit has passed the checks of its day, and later ones must not lock it out. But they also
+    merge the two spellings of an accent, so a fit that rests on that needs them again.
+    """
+    if not recipe["levels"]:
+        return True
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            coding = learn_coding(recipe["options"]["covariates"], data.persons, verbatim=True)
+    except DataError:  # too many levels, until they are merged
+        return False
+    return bool(levels_of(coding) == recipe["levels"])
+
+
+def build(recipe: Mapping[str, Any], data: ResponseData, response: Any = None) -> pm.Model:
+    """Call the factory that a recipe names, with the function of a custom model."""
+    if unknown := _unknown(recipe):
+        raise DataError(
+            f"The file names {unknown[0]}, which this version of bayes_srt lacks. Upgrade it."
+        )
+    factory = getattr(models, recipe["factory"])
+    options = recipe["options"] | ({"response": response} if factory is models.custom else {})
+    with warnings.catch_warnings(action="ignore"):  # they were given when it was first built
+        return build_with(lambda data: factory(data, **options), recipe, data)
+
+
+def build_with(
+    make: Callable[[ResponseData], pm.Model], recipe: Mapping[str, Any], data: ResponseData
+) -> pm.Model:
+    """Call a function of the data, within which factories take the recipe's default priors."""
+    with as_saved(recipe["defaults"], _can_skip_checks(recipe, data)):
+        return with_saved_priors(make(data), recipe)

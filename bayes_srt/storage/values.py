@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from pytensor.tensor import TensorVariable
 
-from bayes_srt.storage.priors import describe_prior, make_prior
+from bayes_srt.models.parameters import FromData, Prior
+from bayes_srt.storage.priors import describe_prior, make_default, make_prior
 
 
 class Encoder:
@@ -30,6 +31,10 @@ class Encoder:
                 return {"timestamp": pd.Timestamp(value).isoformat()}
             case date():
                 return {"date": value.isoformat()}
+            case Prior():
+                return {"default": self(list(value))}
+            case FromData():
+                return {"from_data": self(list(value))}
             case tuple():
                 return {"tuple": self(list(value))}
             case TensorVariable():
@@ -64,6 +69,8 @@ _KINDS: dict[str, Callable[[Any], Any]] = {
     "tuple": tuple,
     "dict": dict,
     "prior": make_prior,
+    "default": make_default,
+    "from_data": lambda v: FromData(v[0], np.array(v[1], float), v[2]),
     "array": lambda v: pd.Series(v[0], dtype=v[1]),
     "categorical": lambda v: pd.Series(pd.Categorical.from_codes(*v)),
     "index": lambda v: pd.Index(v[0], name=v[1], tupleize_cols=False),

@@ -14,10 +14,13 @@ import pytest
 import xarray as xr
 
 import bayes_srt as bs
+from bayes_srt.models.parameters import Prior
+from bayes_srt.results.likelihood import Likelihood
 from bayes_srt.storage import priors
 from bayes_srt.storage.recipe import build
 from bayes_srt.storage.values import Encoder, decode
 from tests.cases import CASES
+from tests.storage.support import assert_same, rough_fit, with_addition, with_function
 from tests.support import each, simulated
 
 FORMAT_1 = Path(__file__).with_name("format_1.nc")
@@ -29,35 +32,6 @@ pytestmark = pytest.mark.filterwarnings(
 
 def again(value):
     return json.loads(json.dumps(Encoder()(value)), object_hook=decode)
-
-
-def rough_fit(model):
-    names = [v.name for v in model.free_RVs + model.deterministics]
-    draws = pm.draw([model[name] for name in names], 10, random_seed=1, mode="FAST_COMPILE")
-    idata = az.from_dict(
-        {
-            "posterior": {
-                n: v.reshape(2, 5, *v.shape[1:]) for n, v in zip(names, draws, strict=True)
-            }
-        },
-        coords={dim: list(labels) for dim, labels in model.coords.items()},
-        dims={name: list(dims) for name, dims in model.named_vars_to_dims.items()},
-    )
-    return bs.Fit(model, idata, random_seed=1)
-
-
-def assert_same(fit, other):
-    xr.testing.assert_equal(fit.idata, other.idata)
-    assert repr(fit) == repr(other)
-    for table in "persons", "items", "summary":
-        pd.testing.assert_frame_equal(getattr(fit, table)(), getattr(other, table)())
-    pd.testing.assert_frame_equal(fit.data.to_frame(), other.data.to_frame())
-    assert repr(fit.data) == repr(other.data)
-
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "fit.nc"
 
 
 def test_a_reloaded_fit_does_all_that_the_fresh_one_does(fit, path):
@@ -170,21 +144,12 @@ def test_priors_keep_their_density(prior):
 def test_a_file_can_name_only_factories_and_distributions(model):
     with pytest.raises(ValueError, match="unknown distribution"):
         priors.make_prior(["CustomDist", {}])
-    with pytest.raises(KeyError):
+    with pytest.raises(ValueError, match="unknown distribution"):
+        again(Prior("CustomDist", {}))
+    with pytest.raises(bs.DataError, match="the factory 'build'.*Upgrade"):
         build({"factory": "build", "options": {}}, None)
-
-
-def with_function(data, sd=2):
-    def pooled(name, dims):
-        return pm.Normal(name, pm.Normal("level"), sd, dims=dims)
-
-    return bs.models.srt_2d(data, priors={"intercept": pooled})
-
-
-def with_addition(data):
-    with bs.models.srt_2d(data) as model:
-        pm.Deterministic("shared", model["rho"] ** 2)
-    return model
+    with pytest.raises(bs.DataError, match="the part 'exec'.*Upgrade"):
+        build({"factory": "lognormal", "options": {"parts": ["exec"]}}, None)
 
 
 @pytest.mark.parametrize(
@@ -213,6 +178,85 @@ def test_another_model_is_refused(path):
     for other in with_function(fit.data, sd=3), with_function(simulated(30, 4, seed=1)):
         with pytest.raises(ValueError, match="other variables or priors|other data"):
             bs.load(path, model=other)
+
+
+def test_a_model_with_the_same_priors_and_another_equation_is_refused(path):
+    fit = rough_fit(bs.models.srt_2d(simulated(30, 4)))
+    fit.save(path)
+    assert bs.load(path, model=fit.model).model is fit.model
+    with pytest.raises(ValueError, match="another distribution of the responses"):
+        bs.load(path, model=bs.models.srt_2d(fit.data, ability_scoring=(0, 1, 2, 4)))
+
+
+def test_the_function_of_another_factory_is_refused(path):
+    rough_fit(bs.models.nominal(simulated(30, 4))).save(path)
+    with pytest.raises(ValueError, match="other variables or priors"):
+        bs.load(path, model=bs.models.srt_2d)
+    with pytest.raises(ZeroDivisionError):
+        bs.load(path, model=lambda data: 1 / 0)
+
+
+def test_two_spellings_of_an_accent_stay_one_level(path):
+    data = simulated(30, 4)
+    town = pd.Series(np.resize(["a", "\u00e9", "e\u0301"], 30), data.persons, name="town")
+    fit = rough_fit(bs.models.srt_2d(data, covariates=town))
+    fit.save(path)
+    for model in None, lambda data: bs.models.srt_2d(data, covariates=town):
+        assert bs.load(path, model=model).model.coords["covariate"] == ("town=\u00e9",)
+
+
+def test_a_later_check_of_options_locks_no_file_out(path, monkeypatch):
+    def refuse(_):
+        raise ValueError("refused today")
+
+    fit = rough_fit(bs.models.srt_2d(simulated(30, 4)))
+    fit.save(path)
+    monkeypatch.setattr("bayes_srt.models.build.check_meaning", refuse)
+    assert_same(fit, bs.load(path))
+
+
+@pytest.mark.parametrize("seed", range(len(LABELS)))
+def test_a_maximum_comes_back_whole_without_a_search(seed, path, monkeypatch):
+    labels = LABELS[seed]
+    data = simulated(40, 4, seed)
+    data = replace(data, persons=labels(40).rename("person"), items=labels(4).rename("item"))
+    age = pd.Series(np.arange(40.0) % 7, data.persons, name="age")
+    fixed = pd.DataFrame({"ability_slope": [1.0], "intercept": [0.2]}, data.items[:1])
+    options = {"covariates": age, "fixed": fixed}
+    fresh = bs.maximize(bs.models.two_pl(data, **options), standard_errors=seed != 1, cores=1)
+    fresh.save(path)
+    with monkeypatch.context() as patch:
+        patch.setattr(Likelihood, "__call__", None)  # no integral is evaluated
+        bs.load(path).save(path)
+        loaded = bs.load(path)
+    assert_same(fresh, loaded)
+    assert (loaded.log_likelihood, loaded.bic) == (fresh.log_likelihood, fresh.bic)
+    assert loaded.unbounded_items.equals(fresh.unbounded_items)
+    assert loaded.score(data, covariates=age).equals(fresh.score(data, covariates=age))
+    with pytest.raises(ValueError, match="other data"):
+        bs.load(path, model=bs.models.two_pl(data, **options | {"covariates": 6 - age}))
+
+
+def test_a_maximum_without_free_parameters_comes_back(path):
+    data = simulated(30, 4)
+    fixed = pd.DataFrame({"ability_slope": 1.0, "intercept": 0.2}, data.items)
+    held = {"ability_mean": 0, "ability_sd": 1}
+    fresh = bs.maximize(bs.models.two_pl(data, fixed=fixed, priors=held))
+    fresh.save(path)
+    assert_same(fresh, bs.load(path))
+
+
+def test_format_2_opens_whole():
+    """The figures are those of the fresh fit that wrote the file. Never write it again."""
+    fit = bs.load(FORMAT_1.with_name("format_2.nc"))
+    assert fit.rho == pytest.approx(0.49059782)
+    assert fit.summary().loc["time_precision_log_sd", "estimate"] == pytest.approx(0.24746139)
+    assert fit.persons().loc[7, "speed"] == pytest.approx(-0.344966651)
+    assert fit.diagnostics.max_rhat == pytest.approx(1.17505887)
+    assert fit.evidence().log_evidence == pytest.approx(-340.897064)
+    table = pd.DataFrame({"age": np.arange(20) % 7 + 10, "group": ["a", "b"] * 10})
+    scored = fit.score(fit.data, covariates=table)
+    assert scored["log_likelihood"].sum() == pytest.approx(-312.69897, abs=1e-3)
 
 
 def test_labels_of_other_types_become_text(path):
@@ -254,8 +298,8 @@ def test_bad_files(fit, path):
             bs.load(path)
     path.write_bytes(whole)
     with h5py.File(path, "r+") as file:
-        file.attrs["bayes_srt_format"] = 2
-    with pytest.raises(bs.DataError, match="has format 2.*Upgrade"):
+        file.attrs["bayes_srt_format"] = 3
+    with pytest.raises(bs.DataError, match="has format 3.*Upgrade"):
         bs.load(path)
     fit.idata.to_netcdf(path)
     with pytest.raises(bs.DataError, match="not written by fit.save"):
