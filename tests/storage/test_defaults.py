@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 import bayes_srt as bs
+from bayes_srt.comparison import sensitivity
 from bayes_srt.graphs import interpret
 from bayes_srt.models import parameters
 from bayes_srt.models.rebuild import rebuild
@@ -52,19 +53,24 @@ def test_evidence_scores_checks_and_sensitivity_use_the_saved_priors(path, monke
     fit = bs.sample(bs.models.two_pl(data), draws=30, random_seed=1, cores=1, progressbar=False)
     fit.save(path)
     evidence, checked = fit.evidence(), bs.check(fit, random_seed=1, progressbar=False)
-    options = {"widths": [2], "random_seed": 1, "cores": 1, "progressbar": False}
-    other = bs.Fit(fit.model, fit.idata)
-    widened = bs.prior_sensitivity(fit, other, **options)
     change_defaults(monkeypatch)
     changed = [parameters.slope("ability"), parameters.location("intercept", "ability")]
     monkeypatch.setattr("bayes_srt.models.families.two_pl.TWO_PL", changed)
     assert "ability_slope_log_sd" not in bs.models.two_pl(data)
 
-    loaded = bs.load(path)
+    loaded, refitted = bs.load(path), []
     assert loaded.evidence().log_evidence == evidence.log_evidence
     assert loaded.score(data, random_seed=1).equals(fit.score(data, random_seed=1))
     assert bs.check(loaded, random_seed=1, progressbar=False).table.equals(checked.table)
-    assert bs.prior_sensitivity(loaded, other, **options).equals(widened)
+
+    def draw(likelihood, *_):  # only the model matters here, and sampling it would take long
+        refitted.append(likelihood.model)
+        return fit.idata.drop_nodes("sample_stats"), fit.diagnostics
+
+    monkeypatch.setattr(sensitivity, "draw_parameters", draw)
+    bs.prior_sensitivity(loaded, bs.load(path), widths=[2], progressbar=False)
+    expected = stats.norm(-0.5, 2).logpdf(0.7)
+    assert density(refitted[0], "ability_slope_log_mean", 0.7) == pytest.approx(expected)
 
 
 def with_more(data):

@@ -8,6 +8,7 @@ import pytest
 import bayes_srt as bs
 from bayes_srt.graphs import interpret
 from bayes_srt.models.rebuild import rebuild
+from bayes_srt.storage.defaults import with_saved_priors
 from bayes_srt.storage.migration import from_format_1
 from bayes_srt.storage.recipe import build
 
@@ -67,3 +68,12 @@ def test_format_1_has_the_priors_of_its_release(factory, options, usual, wide):
     assert log_prior(rebuild(model, prior_width=2)) == pytest.approx(wide, abs=1e-5)
     # Nothing is left to today's declarations.
     assert {v.name.removesuffix("_free") for v in model.free_RVs} <= {*recipe["defaults"]}
+
+
+def test_a_model_that_is_built_today_gets_the_levels_of_format_1():
+    data, town = data_for({}), pd.Series(["a", "a", "e\u0301", "\u00e9"] * 5, name="town")
+    record = {"recipe": {"factory": "two_pl", "options": {"covariates": town}}, "evidence": None}
+    today = bs.models.two_pl(data, covariates=town)
+    model = with_saved_priors(today, from_format_1(record, data)["recipe"])
+    assert today.coords["covariate"] == ("town=\u00e9",)
+    assert {*model.coords["covariate"]} == {"town=e\u0301", "town=\u00e9"}
