@@ -61,7 +61,9 @@ def replicate(rng: np.random.Generator, model: str) -> pd.DataFrame:
             progressbar=False,
         )
     truth |= {trait: persons[trait].to_numpy() for trait in fit.family.traits}
-    first = {name: fit._draws(name).reshape(_DRAWS, -1)[:: _DRAWS // _THINNED, 0] for name in truth}
+    first = {
+        name: fit.draws_of(name).reshape(_DRAWS, -1)[:: _DRAWS // _THINNED, 0] for name in truth
+    }
     ranks = {name: np.sum(draws < truth[name].flat[0]) for name, draws in first.items()}
     table = pd.Series(ranks, name="rank").rename_axis("quantity").to_frame()
     return table.assign(converged=fit.diagnostics.converged)

@@ -22,7 +22,7 @@ class Design:
     def __init__(self, family: Family, data: ResponseData) -> None:
         self.family, self.data = (
             family,
-            data._keep(np.lexsort((data.item_index, data.person_index))),
+            data.keep_responses(np.lexsort((data.item_index, data.person_index))),
         )
         self.person, self.item = (
             index.astype(np.intp) for index in (self.data.person_index, self.data.item_index)

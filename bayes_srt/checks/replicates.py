@@ -13,7 +13,7 @@ from pytensor.tensor.random.type import RandomGeneratorType
 
 from bayes_srt.arrays import Floats
 from bayes_srt.graphs import Variables, interpret
-from bayes_srt.results.likelihood import spread
+from bayes_srt.models.likelihood import spread
 from bayes_srt.results.result import Result
 
 
@@ -33,8 +33,8 @@ class Replicator:
         item, observed = interpret([], [graph.values["item"], graph.observed])()
         self._filled = item >= 0
         self.observed = observed[self._filled]
-        self._traits = fit._trait_draws()
-        self._points = fit._points(count if self._traits is None else self._traits.shape[1])
+        self._traits = fit.trait_draws()
+        self._points = fit.points(count if self._traits is None else self._traits.shape[1])
         self._draw = np.resize(spread(len(self._points), count), count)
         self._idle: SimpleQueue[Callable[..., list[Any]]] = SimpleQueue()
         inputs, outputs, self._n_streams = self._graph()

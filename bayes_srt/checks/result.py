@@ -113,10 +113,10 @@ class Checks(Described):
         replicates: int,
         seed: Seed,
     ) -> None:
-        self._title, self._mark, self._checked = fit.family.title, fit._fingerprint, checked
+        self._title, self._mark, self._checked = fit.family.title, fit.fingerprint, checked
         self.idata, self.replicates, self.skipped = idata, replicates, skipped
         shown = "<a generator>" if isinstance(seed, np.random.Generator) else seed
-        self._call = f"bs.check(fit, replicates={replicates}, random_seed={shown})"
+        self.call = f"bs.check(fit, replicates={replicates}, random_seed={shown})"
         rows = [
             own.verdict._asdict()
             | {
@@ -151,15 +151,17 @@ class Checks(Described):
             the second; the same ``gap`` in SDs, or NaN if the replicates never vary; and a
             ``p_value`` that does not allow for the number of parts.
         """
-        parts = self._find(name).parts
+        parts = self.find(name).parts
         labels = list(parts.columns[: parts.columns.get_loc("observed")])
         labels.sort(key=lambda column: column == "part")
         return parts.set_index(labels) if labels else parts.copy()
 
-    def _belongs_to(self, fit: Result) -> bool:
-        return self._mark == fit._fingerprint
+    def belongs_to(self, fit: Result) -> bool:
+        """Say whether these are the checks of a fit."""
+        return self._mark == fit.fingerprint
 
-    def _find(self, name: Any) -> Checked:
+    def find(self, name: Any) -> Checked:
+        """Look a check up by its name."""
         if name not in self._checked:
             raise ValueError(f"There is no check {name!r}. There are {list(self._checked)}.")
         return self._checked[name]
@@ -169,10 +171,11 @@ class Checks(Described):
             f"Predictive checks of {self._title}, from {self.replicates:,} replicates: "
             f"{len(self.failed) or 'none'} of {len(self.table)} failed"
         ]
-        lines += [f"Failed, {name}: {self._finding(name)}" for name in self.failed]
-        return lines + self._skipped_lines()
+        lines += [f"Failed, {name}: {self.finding(name)}" for name in self.failed]
+        return lines + self.skipped_lines()
 
-    def _finding(self, name: str) -> str:
+    def finding(self, name: str) -> str:
+        """Say in words how a check came out."""
         own = self._checked[name]
         if not own.worst:
             return f"{own.meaning} It is {own.miss}."
@@ -180,7 +183,8 @@ class Checks(Described):
         others = f" In all, {own.n_off:,} are off." * (own.n_off > 1)
         return f"{own.meaning} Worst: {part}, with {own.miss}.{others}"
 
-    def _skipped_lines(self) -> list[str]:
+    def skipped_lines(self) -> list[str]:
+        """Name the checks that were left out."""
         listed = ", ".join(self.skipped)
         return [f"Not checked, for lack of data or of variation: {listed}."] * bool(listed)
 

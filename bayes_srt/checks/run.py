@@ -58,7 +58,7 @@ def check(
     if not (isinstance(own, Mapping) and all(map(callable, own.values()))):
         raise TypeError("`statistics` must be a dict from a name to a function of the data.")
     count, cores = check_count("replicates", replicates, least=100), count_cores(cores)
-    seed = fit._fingerprint if random_seed is None else random_seed
+    seed = fit.fingerprint if random_seed is None else random_seed
     rng = np.random.default_rng(seed)
     held = int(np.clip(_ROOM // 10 // fit.data.n_responses, *_BATCH))
     design, replicator = Design(fit.family, fit.data), Replicator(fit, count, min(cores, held))

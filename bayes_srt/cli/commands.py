@@ -1,6 +1,5 @@
 """What each command does: fit, keep every fit as it is finished, and write the results."""
 
-import json
 import shlex
 import sys
 from argparse import Namespace
@@ -15,10 +14,10 @@ import bayes_srt as bs
 from bayes_srt.arguments import check_rate
 from bayes_srt.cli.folder import choose_folder, results_in
 from bayes_srt.cli.inputs import build_models, read_data, suspect_items
+from bayes_srt.models.likelihood import Likelihood, check_size
 from bayes_srt.reporting.comparison import rank
 from bayes_srt.reporting.export import write_csv
 from bayes_srt.reporting.report import compose
-from bayes_srt.results.likelihood import Likelihood, check_size
 
 
 class Run:
@@ -95,7 +94,12 @@ class Run:
             except ValueError as error:
                 cause = str(error).split(". ")[0]
                 raise ValueError(f"{path} cannot be reused. {cause}. {remedy}") from None
-            if fit and _sampling_of(fit) == self.sampling:
+            # One that was fitted under other default priors would not compare with new ones.
+            if (
+                isinstance(fit, bs.Fit)
+                and fit.sample_arguments == self.sampling
+                and _same_priors(fit.model, models[name])
+            ):
                 fits[name] = fit
                 self.tell(f"Reusing {path}.")
         return fits
@@ -121,8 +125,8 @@ class Run:
         return int(bool(self.problems))
 
 
-def _sampling_of(fit: bs.Fit) -> object:
-    return json.loads(fit.idata["posterior"].attrs.get("sample_arguments", "{}"))
+def _same_priors(saved: pm.Model, new: pm.Model) -> bool:
+    return {v.name for v in saved.free_RVs} == {v.name for v in new.free_RVs}
 
 
 def _report(run: Run, data: bs.ResponseData) -> int:

@@ -11,12 +11,12 @@ from arviz_stats.base import array_stats
 from bayes_srt.data import DataError
 from bayes_srt.data.labels import spelling
 from bayes_srt.fitting.maximum import maximize
+from bayes_srt.models.likelihood import Likelihood, lattice_of
 from bayes_srt.models.rebuild import marginal_form
 from bayes_srt.posterior.chains import ConvergenceWarning
 from bayes_srt.posterior.parallel import count_cores, serial_blas, thread_map
 from bayes_srt.results.diagnostics import ItemWarning
 from bayes_srt.results.fit import Fit
-from bayes_srt.results.likelihood import Likelihood, lattice_of
 
 _HIGH_K = 0.7
 _NODE_ERROR = 0.005  # in a person's log-likelihood
@@ -61,7 +61,7 @@ def _criteria(fit: Fit) -> Criteria:
     except (DataError, FloatingPointError) as error:
         return Criteria(columns, loo["elpd"], [*notes, f"No AIC or BIC: {error}"])
     columns |= {"aic": ml.aic, "bic": ml.bic, "n_parameters": ml.n_parameters}
-    if ml._problems():
+    if ml.problems():
         kind = "a supremum of the likelihood" if ml.converged else "a search that did not converge"
         notes.append(f"AIC and BIC rest on {kind}; bayes_srt.maximize says why.")
     return Criteria(columns, loo["elpd"], notes)

@@ -13,11 +13,11 @@ from bayes_srt.evidence.bridge import estimate_evidence
 from bayes_srt.evidence.options import Options
 from bayes_srt.evidence.result import Evidence
 from bayes_srt.fitting.sampling import draw_parameters
+from bayes_srt.models.likelihood import Likelihood
 from bayes_srt.models.rebuild import as_built, rebuild
 from bayes_srt.posterior.chains import warn
 from bayes_srt.posterior.parallel import count_cores
 from bayes_srt.results.fit import Fit
-from bayes_srt.results.likelihood import Likelihood
 
 _WIDTHS = (0.1, 10)
 

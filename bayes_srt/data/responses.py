@@ -242,9 +242,9 @@ class ResponseData:
             item_info=None if self.item_info is None else self.item_info.iloc[kept_items],
             notes={rule: pairs[(pairs >= 0).all(axis=1)] for rule, pairs in notes.items()},
         )
-        return renumbered._keep((p >= 0) & (i >= 0))
+        return renumbered.keep_responses((p >= 0) & (i >= 0))
 
-    def _keep(self, responses: NDArray[Any]) -> Self:
+    def keep_responses(self, responses: NDArray[Any]) -> Self:
         """Keep some responses, by mask or position, and all persons and items."""
         names = "person_index", "item_index", "correct", "rt", "order"
         given = {name: v for name in names if (v := getattr(self, name)) is not None}
@@ -297,7 +297,8 @@ class ResponseData:
         }
         return pd.Series(counts | {name: n for name, n in irregular.items() if n}, name="count")
 
-    def _display(self) -> pd.Series:
+    def facts(self) -> pd.Series:
+        """List what the printed data shows."""
         shown = self.summary().map("{:,}".format)
         limits = [] if self.deadline is None else sorted({self.deadline.min(), self.deadline.max()})
         unit = " s" * (self.unit is not None)
@@ -309,16 +310,17 @@ class ResponseData:
         return shown
 
     @property
-    def _remarks(self) -> list[str]:
+    def remarks(self) -> list[str]:
+        """Sentences on what the reader did and found."""
         source = self.credit and f"Credit: {self.credit} Licence: {self.licence}"
         return [remark for remark in (self.linking, source) if remark]
 
     def __repr__(self) -> str:
-        return "\n".join(["ResponseData", self._display().to_string(), *self._remarks])
+        return "\n".join(["ResponseData", self.facts().to_string(), *self.remarks])
 
     def _repr_html_(self) -> str:
-        remarks = "".join(f"<p>{escape(remark)}</p>" for remark in self._remarks)
-        return as_text(self._display().to_frame("ResponseData").to_html() + remarks)
+        remarks = "".join(f"<p>{escape(remark)}</p>" for remark in self.remarks)
+        return as_text(self.facts().to_frame("ResponseData").to_html() + remarks)
 
 
 def with_caution(data: ResponseData) -> ResponseData:

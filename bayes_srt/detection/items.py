@@ -66,7 +66,7 @@ def _calibrate(data: ResponseData, scores: bool) -> Known:
             f"{name_labels(rare)}. To keep such items, pass a table or a fit as `items`.",
             ItemWarning,
         )
-        data = data._keep(enough[data.item_index])
+        data = data.keep_responses(enough[data.item_index])
     fits = [
         maximize(model(data.select(items=enough))) for model in (lognormal, two_pl)[: 1 + scores]
     ]

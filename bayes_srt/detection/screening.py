@@ -76,7 +76,9 @@ class Screen(Described):
             Speeds(self._known), fit.likelihood.graph.description.constants["suspect"]
         )
         self._tamed = drawn_in(self._contrast)
-        self._probability = np.where(self._contrast.judged, fit._affected(self._tamed), np.nan)
+        self._probability = np.where(
+            self._contrast.judged, fit.class_probability(self._tamed), np.nan
+        )
         self._flagged = flags_at(self._probability, self.fdr)
         self.n_flagged = int(self._flagged.sum())
         self.expected_false_flags = float(np.sum(1 - self._probability[self._flagged]))
@@ -95,7 +97,7 @@ class Screen(Described):
         """
         verdicts = {"probability": self._probability, "flagged": self._flagged}
         for trait in self.fit.family.traits[::-2]:
-            verdicts[trait], verdicts[f"{trait}_sd"] = self.fit._moments(trait)
+            verdicts[trait], verdicts[f"{trait}_sd"] = self.fit.moments(trait)
         data, listed = self.fit.data, self._contrast.listed
         moved = data.person_index[self._tamed.times != data.times]
         facts: dict[str, Any] = {"n_outliers": np.bincount(moved, minlength=data.n_persons)}
@@ -136,12 +138,13 @@ class Screen(Described):
         return leak_evidence(contrast, Prior(**usual), self.prevalence, self.mean_shift)
 
     def _lines(self) -> list[str]:
-        return [*self._findings(), *self.fit._status(), *self.fit._item_notes()]
+        return [*self.findings(), *self.fit.status(), *self.fit.item_notes()]
 
-    def _findings(self) -> list[str]:
+    def findings(self) -> list[str]:
+        """Sum the screen up in sentences."""
         data, family, judged = self.fit.data, self.fit.family, self._contrast.judged
         n_suspect = self._contrast.suspect_items.sum()
-        low, high = self.fit._quantiles("prevalence", [0.025, 0.975])
+        low, high = self.fit.quantiles("prevalence", [0.025, 0.975])
         lines = [
             f"Screen of {data.n_persons:,} persons, with {n_suspect:,} of "
             f"{data.n_items:,} items suspect" + ", on times and scores" * ("gain" in family.traits),

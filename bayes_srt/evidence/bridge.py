@@ -127,8 +127,8 @@ def estimate_evidence(
         method=method,
         overlap=estimate.overlap,
         log_prior_mass=mass.log,
-        _observations=explained,
-        _title=description_of(model).family.title if has_responses(model) else model.name,
+        observations=explained,
+        title=description_of(model).family.title if has_responses(model) else model.name,
     )
 
 

@@ -60,8 +60,8 @@ class Evidence(Judged):
     method: str
     overlap: float
     log_prior_mass: float
-    _observations: Observations
-    _title: str
+    observations: Observations
+    title: str
 
     def __repr__(self) -> str:
         return f"Log evidence {self.log_evidence:z.3f} (SE {self.se:.2g}). {self._verdict}"

@@ -11,10 +11,10 @@ from bayes_srt.graphs import interpret
 from bayes_srt.marginal import Rule
 from bayes_srt.marginal.lattice import Lattice
 from bayes_srt.models.description import has_responses
+from bayes_srt.models.likelihood import Likelihood, lattice_of
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.parallel import thread_map
 from bayes_srt.posterior.provenance import REMEDY
-from bayes_srt.results.likelihood import Likelihood, lattice_of
 
 MAX_PARAMETERS = 5000
 MIN_DRAWS = 20  # per chain

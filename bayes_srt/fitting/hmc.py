@@ -22,15 +22,18 @@ from bayes_srt.fitting.plan import Plan, Run, to_arviz
 from bayes_srt.marginal import Nodes, Rule
 from bayes_srt.marginal.general.nodes import NO_NODES
 from bayes_srt.marginal.general.placing import Survey, draw_from, renew
+from bayes_srt.models.likelihood import PROBES, Likelihood, spread
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.parallel import thread_map
 from bayes_srt.posterior.peak import Objective, whiten
 from bayes_srt.results.fit import keeps_persons
-from bayes_srt.results.likelihood import PROBES, Likelihood, spread
 
 _ANGLE = 0.55 * np.pi  # a little more than a quarter turn makes up for the rejections
 _MOST_STEPS = 256
 _DIVERGENT = 1000.0
+_ENOUGH = 40  # draws to learn from
+_FAR_FROM_NORMAL, _AS_DEAR_AS_NUTS = 0.3, 10
+_FURTHER = 1.6  # a quarter turn does not cross a heavy tail
 
 
 class _Draw(NamedTuple):
@@ -85,7 +88,7 @@ class _Chain:
     def move(self) -> _Draw:
         """Make one transition."""
         jitter, rounding, u, verdict = self.rng.random(4)
-        angle = _ANGLE * (0.8 + 0.4 * jitter)
+        angle = _ANGLE * (0.8 + self.plan.reach * jitter)
         # Smaller steps now and then free a chain from a region that is stiffer than the rest.
         n_steps = max(int(angle / np.exp(self.log_step) + rounding), 1) * (1 + 2 * (u < 0.1))
         p = self.rng.standard_normal(len(self.w))
@@ -159,6 +162,13 @@ def _rotated(w: Floats, p: Floats, angle: float) -> tuple[Floats, Floats]:
     return cos(angle) * w + sin(angle) * p, cos(angle) * p - sin(angle) * w
 
 
+def _unexplained(w: Floats, gradient: Floats) -> float:
+    """Find the largest share of an axis's gradient that is not linear in it."""
+    w, gradient = w - w.mean(axis=0), gradient - gradient.mean(axis=0)
+    with np.errstate(all="ignore"):
+        return 1 - ((w * gradient).mean(axis=0) ** 2 / w.var(axis=0) / gradient.var(axis=0)).min()
+
+
 def _improved(plan: Plan, w: Floats, gradient: Floats) -> tuple[Plan, Floats, Floats]:
     """Centre on the mean, and scale each axis. Return those two as well.
 
@@ -180,9 +190,8 @@ def run_hmc(
     rng: np.random.Generator,
     cores: int,
     progressbar: bool,
-    give_up_at: float = np.inf,
 ) -> Run | None:
-    """Tune and draw, or return None if a draw would take more than ``give_up_at`` steps."""
+    """Tune and draw. Return None if the posterior proves far from normal, and NUTS can serve."""
     stop, general = Event(), isinstance(plan.rule, Nodes)
     kind = _ChainWithNodes if general else _Chain
     chains = [kind(likelihood, density, plan, own) for own in rng.spawn(plan.chains)]
@@ -216,13 +225,17 @@ def run_hmc(
                 probes = (plan.unconstrained(own) for own in w[spread(len(w), PROBES)])
                 survey = Survey.of([likelihood(density.constrain(x)) for x in probes])
                 plan = replace(plan, rule=survey.for_shifting(plan.node_error, rng))
-            plan, mean, scale = _improved(plan, w, gradient) if len(w) >= 20 else (plan, 0, 1)
+            if len(w) >= _ENOUGH and not _unexplained(w, gradient) < _FAR_FROM_NORMAL:
+                if not general:
+                    return None
+                plan = replace(plan, reach=_FURTHER)
+            plan, mean, scale = _improved(plan, w, gradient) if len(w) >= _ENOUGH else (plan, 0, 1)
             for chain in chains:
                 chain.w = (chain.w - mean) / scale
                 chain.adopt(plan)
         advance(plan.tune - plan.tune // 4 - plan.tune // 3, tuning=True)
         log_step = float(np.mean([chain.log_step for chain in chains]))
-        if _ANGLE / np.exp(log_step) > give_up_at:
+        if _ANGLE / np.exp(log_step) > _AS_DEAR_AS_NUTS and not general:
             return None
         for chain in chains:
             chain.log_step = log_step

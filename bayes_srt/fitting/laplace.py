@@ -13,7 +13,7 @@ from bayes_srt.marginal import Nodes
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.parallel import thread_map
 
-TO_NUTS = "Laplace does not serve this posterior, so MCMC takes over."
+TO_MCMC = "Laplace does not serve this posterior, so MCMC takes over."
 MAX_PARETO_K = 0.7
 _BATCH = 100
 # Weights whose logs have this SD leave an ESS of a fiftieth of the draws.

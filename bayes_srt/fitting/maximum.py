@@ -14,13 +14,13 @@ from bayes_srt.fitting.start import climb_placing, find_mode
 from bayes_srt.marginal import Lattice, Rule
 from bayes_srt.marginal.general.placing import Survey
 from bayes_srt.marginal.lattice import ROUGH
+from bayes_srt.models.likelihood import Likelihood, check_size
 from bayes_srt.models.priors import free_name
 from bayes_srt.posterior.curvature import Blocks
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.parallel import count_cores, serial_blas
 from bayes_srt.posterior.peak import Objective, Peak, ascend, survey
 from bayes_srt.results.integration_error import MAX_REFINEMENTS, TOLERANCE, lattice_error
-from bayes_srt.results.likelihood import Likelihood, check_size
 from bayes_srt.results.maximum_likelihood import MaximumLikelihood, Optimum
 
 # Curvature below this (an SE of 30 in logits or log slopes) means that a direction is flat:

@@ -9,13 +9,13 @@ from bayes_srt.arrays import Floats
 from bayes_srt.fitting.plan import Plan
 from bayes_srt.fitting.start import climb_placing, find_mode, rough_rule, starting_point
 from bayes_srt.marginal import Lattice, Rule
+from bayes_srt.models.likelihood import PROBES, Likelihood
 from bayes_srt.posterior.curvature import Blocks
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.peak import Objective, block_covariance, hold, survey
 from bayes_srt.posterior.pooling import Pooling, spreads_of
 from bayes_srt.results.diagnostics import Diagnostics
 from bayes_srt.results.integration_error import choose_lattice
-from bayes_srt.results.likelihood import PROBES, Likelihood
 
 _DRAWS = 1000
 # SD over the probes of log posterior - log normal approximation. A good fit gives 1 or 2.

@@ -13,22 +13,21 @@ import xarray as xr
 
 from bayes_srt.arguments import Seed, check_count
 from bayes_srt.fitting.hmc import run_hmc
-from bayes_srt.fitting.laplace import TO_NUTS, run_laplace
+from bayes_srt.fitting.laplace import TO_MCMC, run_laplace
 from bayes_srt.fitting.nuts import run_nuts
 from bayes_srt.fitting.plan import Plan, Run
 from bayes_srt.fitting.planning import first_plan, more_careful
 from bayes_srt.fitting.verifying import verify
+from bayes_srt.models.likelihood import Likelihood, check_size
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.parallel import count_cores, serial_blas
 from bayes_srt.results.diagnostics import Diagnostics, diagnose, reversed_traits
 from bayes_srt.results.fit import Fit
 from bayes_srt.results.integration_error import MAX_REFINEMENTS
-from bayes_srt.results.likelihood import Likelihood, check_size
 
 logger = logging.getLogger(__name__)
 
 _MAX_RETRIES = 2
-_MOST_STEPS = 12  # a draw, past which NUTS does as well, and is safer
 
 
 def sample(
@@ -68,7 +67,7 @@ def sample(
     cores : int, optional
         By default, all. It changes no result.
     target_accept : float, optional
-        By default 0.8, or 0.92 for a group that may be empty.
+        By default 0.9, or 0.8 under NUTS, or 0.92 for a group that may be empty.
         Higher values take smaller steps.
     random_seed : int or numpy.random.Generator, optional
         The same seed gives the same draws. Without one, one is made up, and kept for the report.
@@ -118,7 +117,7 @@ def sample(
     known |= {"method": method} if method != "auto" else {}
     idata["posterior"].attrs["sample_arguments"] = json.dumps(given | {"chains": chains} | known)
     with serial_blas():
-        return Fit._checked(likelihood, idata, diagnostics, rng, cores)
+        return Fit.diagnosed(likelihood, idata, diagnostics, rng, cores)
 
 
 def draw_parameters(
@@ -139,11 +138,14 @@ def draw_parameters(
         if laplace and (drawn := run_laplace(*arguments)):
             return drawn
         if laplace:
-            tell(TO_NUTS)
-        most = np.inf if likelihood.general else _MOST_STEPS
-        if plan.sampler == "hmc" and (drawn := run_hmc(likelihood, *arguments, give_up_at=most)):
-            return drawn
-        return run_nuts(density, replace(plan, sampler="nuts"), rng, cores, progressbar)
+            tell(TO_MCMC)
+        if plan.sampler == "hmc":
+            steady = replace(
+                plan, target_accept=given.get("target_accept", max(plan.target_accept, 0.9))
+            )
+            if drawn := run_hmc(likelihood, density, steady, *arguments[2:]):
+                return drawn
+        return run_nuts(density, replace(plan, sampler="nuts"), *arguments[2:])
 
     with serial_blas():
         plan = replace(first_plan(density, likelihood, chains, rng, cores), **given)
@@ -167,7 +169,7 @@ def draw_parameters(
                 tell("Sampling again on a finer lattice.")
             elif laplace and not diagnostics.converged and (retries or _poor(diagnostics, plan)):
                 laplace = False
-                tell(TO_NUTS)
+                tell(TO_MCMC)
             elif retries and not (
                 diagnostics.converged
                 or reversed_traits(likelihood, idata["posterior"].to_dataset())

@@ -12,13 +12,13 @@ from bayes_srt.marginal import Lattice, Rule
 from bayes_srt.marginal.general.placing import Survey
 from bayes_srt.marginal.lattice import ROUGH
 from bayes_srt.models.description import description_of
+from bayes_srt.models.likelihood import Likelihood
 from bayes_srt.models.parameters import with_hyperparameters
 from bayes_srt.models.priors import free_name
 from bayes_srt.posterior.curvature import Blocks
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.peak import Objective, ascend, climb, hold
 from bayes_srt.posterior.pooling import spreads_of
-from bayes_srt.results.likelihood import Likelihood
 
 _PLACINGS = 40
 _SETTLED = 0.05  # the gain in log density that no longer moves the persons

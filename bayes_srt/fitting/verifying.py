@@ -7,8 +7,8 @@ from bayes_srt.fitting.plan import Plan
 from bayes_srt.marginal import Lattice, Rule
 from bayes_srt.marginal.general.placing import Survey
 from bayes_srt.marginal.lattice import ROUGH
+from bayes_srt.models.likelihood import PROBES, Likelihood
 from bayes_srt.results.integration_error import MAX_REFINEMENTS, TOLERANCE, worst_lattice_error
-from bayes_srt.results.likelihood import PROBES, Likelihood
 
 # A posterior this much wider than its nodes has tails, or a mode, that they seldom visit.
 _TOO_WIDE = 3.0

@@ -69,6 +69,8 @@ class Parameter:
         What no prior may exceed.
     may_be_zero
         Whether `simulate` takes a lower bound of 0 itself, as for a null study.
+    is_width
+        Whether it is the SD of another prior. A width then multiplies it, and not its own SD.
     ceiling
         The size at which maximum likelihood gives it up as infinite.
     scales
@@ -94,6 +96,7 @@ class Parameter:
     anchored: "Parameter | None" = None
     bounds: tuple[float, float] = (-np.inf, np.inf)
     may_be_zero: bool = False
+    is_width: bool = False
     ceiling: float = np.inf
     scales: str | None = None
     towards: Any = 1.0
@@ -125,7 +128,7 @@ def standard_deviation(name: str, typical: float, log_sd: float = 1.0, **role: A
 
 def spread_over_items(name: str, typical: float) -> Parameter:
     """Declare how far items differ, which is learned."""
-    return standard_deviation(name, typical, 0.6)
+    return standard_deviation(name, typical, 0.6, is_width=True)
 
 
 def location(name: str, *traits: str, by: tuple[str, ...] = ()) -> Parameter:

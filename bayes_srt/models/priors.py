@@ -121,7 +121,11 @@ def _default(parameter: Parameter, choices: Choices, needed: Sequence[Any] = ())
             arguments[key] = hyperparameter(value)
         else:
             number = _in_model(value) if isinstance(value, FromData) else value
-            arguments[key] = number * choices.width if key == "sigma" else number
+            arguments[key] = number
+            if key == "sigma" and not parameter.is_width:
+                arguments[key] = number * choices.width
+            elif key == "mu" and parameter.is_width:
+                arguments[key] = number + np.log(choices.width)
     if prior.distribution == "ZeroSumNormal":
         arguments["support_shape"] = [pm.modelcontext(None).dim_lengths[parameter.dims[0]]]
     return DISTRIBUTIONS[prior.distribution].dist(**arguments)

@@ -32,7 +32,7 @@ def check(checks: Checks, name: str) -> Figure:
     """
     if not isinstance(checks, Checks):
         raise TypeError(f"Expected the result of bayes_srt.check; got {type(checks).__name__}.")
-    own = checks._find(name)
+    own = checks.find(name)
     figure, [ax] = panels()
     {"number": _histogram, "curve": _curve, "items": _items, "pairs": _pairs, "persons": _persons}[
         own.kind

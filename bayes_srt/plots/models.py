@@ -31,7 +31,7 @@ def abilities(fits: Mapping[Any, Result], trait: str = "ability") -> Figure:
     (first, x), *others = (
         (
             name,
-            pd.Series(check_fit(fit, trait)._moments(trait)[0], fit.data.persons)[
+            pd.Series(check_fit(fit, trait).moments(trait)[0], fit.data.persons)[
                 fit.data.responses_per_person > 0
             ],
         )

@@ -60,8 +60,8 @@ def comparison_sections(
             or [f"The computations can be trusted. {trust}."]
         ),
         *fit_in_words(best, checks[best]),
-        *checks[best]._skipped_lines(),
-        *fit._notes(),
+        *checks[best].skipped_lines(),
+        *fit.notes(),
     ]
     return {
         "Conclusion": conclusion,
@@ -127,7 +127,7 @@ def fit_in_words(name: str, checks: Checks) -> Blocks:
     if not checks.failed:
         return [f"{name} passes all {count} predictive checks."]
     title = f"But {name} fails {len(checks.failed)} of {count} predictive checks."
-    lines = (f"{check.capitalize()}. {checks._finding(check)}" for check in checks.failed)
+    lines = (f"{check.capitalize()}. {checks.finding(check)}" for check in checks.failed)
     return listed("list", title, lines)
 
 

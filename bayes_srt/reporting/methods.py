@@ -34,7 +34,7 @@ def methods_section(fits: Mapping[str, Fit], calls: Mapping[str, str]) -> Blocks
             ),
             "converged": "yes" if fit.diagnostics.converged else "NO",
             "draws": "{chain} × {draw:,}".format_map(fit.idata["posterior"].sizes),
-            "seed": str(fit._sample_arguments.get("random_seed", "not on record")),
+            "seed": str(fit.sample_arguments.get("random_seed", "not on record")),
         }
         for name, fit in fits.items()
     }
@@ -61,7 +61,7 @@ def _calls(fit: Fit) -> list[str]:
     options |= {name: fit.data.items[listed] for name, listed in description.constants.items()}
     given = "".join(f", {name}={_option(value)}" for name, value in options.items())
     given += ", priors=<those marked below>" * bool(description.options.get("priors"))
-    sampling = "".join(f", {name}={value!r}" for name, value in fit._sample_arguments.items())
+    sampling = "".join(f", {name}={value!r}" for name, value in fit.sample_arguments.items())
     sampler = f"Sampled outside bayes_srt, with {attrs.get('inference_library', 'another tool')}"
     return [
         f"model = bs.models.{description.family.name}(data{given})",

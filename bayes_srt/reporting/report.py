@@ -68,12 +68,12 @@ def compose(
         checks = dict.fromkeys(fits, checks)
     given = _named(checks) if checks else {}
     for name, own in given.items():
-        if not (isinstance(own, Checks) and name in fits and own._belongs_to(fits[name])):
+        if not (isinstance(own, Checks) and name in fits and own.belongs_to(fits[name])):
             raise ValueError(f"The `checks` of {name!r} were not made from a fit of that name.")
 
     ranking = rank(entries)
     checked = {name: given.get(name) or check(fit) for name, fit in fits.items()}
-    calls = {**calls, **{f"Checks of {name}": own._call for name, own in checked.items()}}
+    calls = {**calls, **{f"Checks of {name}": own.call for name, own in checked.items()}}
     if isinstance(results, Screen):
         sections = screen_sections(results, checked[next(iter(fits))], problems, calls)
         return Report(title or "Screen for speed shifts", sections)

@@ -19,7 +19,7 @@ def screen_sections(
 ) -> dict[str, Blocks]:
     """Write the sections."""
     fit, name = screen.fit, screen.fit.family.title
-    scope, flags, *findings = screen._findings()
+    scope, flags, *findings = screen.findings()
     doubts = [*problems, *(line.replace("`", "") for line in fit.diagnostics.problems)]
     misfit = (
         f"The model fails {len(checks.failed)} of {len(checks.table)} predictive checks "
@@ -38,8 +38,8 @@ def screen_sections(
             misfit
             if checks.failed
             else f"The model passes all {len(checks.table)} predictive checks.",
-            *checks._skipped_lines(),
-            *fit._notes(),
+            *checks.skipped_lines(),
+            *fit.notes(),
         ],
         "Data": sections.data_section(fit.data),
         "Persons": _persons(screen),

@@ -23,14 +23,14 @@ _MISFITS = 10
 
 def data_section(data: ResponseData) -> Blocks:
     """Count what was read, and give the source."""
-    shown = data._display()
+    shown = data.facts()
     facts = {"responses per person": _range(data.responses_per_person, ",.0f")}
     if data.correct is not None:
         facts["right answers"] = f"{data.correct.mean():.1%}"
     if data.rt is not None:
         facts["times"] = f"from {data.rt.min():.4g} to {data.rt.max():.4g}"
     frame = pd.concat([shown, pd.Series(facts)]).to_frame("")
-    return [table(frame), *data._remarks]
+    return [table(frame), *data.remarks]
 
 
 def _range(values: Any, form: str) -> str:
@@ -105,7 +105,7 @@ def items_section(name: str, fit: Fit) -> Blocks:
     ]
     return [
         f"Posterior means and SDs under {name}.",
-        *fit._item_notes(),
+        *fit.item_notes(),
         figures(shown),
         *folded_table(_estimates(fit.items()), "items"),
     ]

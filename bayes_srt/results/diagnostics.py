@@ -9,9 +9,9 @@ import numpy as np
 import xarray as xr
 
 from bayes_srt.data.errors import quote
+from bayes_srt.models.likelihood import Likelihood, lattice_of
 from bayes_srt.posterior.chains import check_chains
 from bayes_srt.results.integration_error import TOLERANCE, worst_lattice_error
-from bayes_srt.results.likelihood import Likelihood, lattice_of
 
 
 class ItemWarning(UserWarning):

@@ -10,8 +10,8 @@ from bayes_srt.arrays import Floats
 from bayes_srt.graphs import interpret
 from bayes_srt.marginal.log_concave.expectation import expected_totals
 from bayes_srt.models.family import Family
+from bayes_srt.models.likelihood import Likelihood, Point, spread
 from bayes_srt.results.columns import described
-from bayes_srt.results.likelihood import Likelihood, Point, spread
 
 
 def check_family(family: Family) -> None:

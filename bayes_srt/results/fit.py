@@ -3,7 +3,7 @@
 import json
 from functools import cached_property
 from os import PathLike
-from typing import Any, Self
+from typing import Any, Self, override
 from zlib import crc32
 
 import numpy as np
@@ -17,13 +17,13 @@ from bayes_srt.data.labels import positions_of
 from bayes_srt.evidence.bridge import announce, estimate_evidence
 from bayes_srt.evidence.options import Options
 from bayes_srt.evidence.result import Evidence
-from bayes_srt.fitting.laplace import TO_NUTS
+from bayes_srt.fitting.laplace import TO_MCMC
 from bayes_srt.models.description import graph_of
+from bayes_srt.models.likelihood import Likelihood, Point
 from bayes_srt.posterior.chains import warn
 from bayes_srt.posterior.parallel import count_cores, serial_blas
 from bayes_srt.posterior.provenance import posterior_of, refuse_extras
 from bayes_srt.results.diagnostics import Diagnostics, diagnose
-from bayes_srt.results.likelihood import Likelihood, Point
 from bayes_srt.results.person_summaries import PersonSummaries
 from bayes_srt.results.persons import draw_persons
 from bayes_srt.results.pickling import Picklable
@@ -78,7 +78,7 @@ class Fit(Picklable):
             )
 
     @classmethod
-    def _checked(cls, *arguments: Any) -> Self:
+    def diagnosed(cls, *arguments: Any) -> Self:
         """Make a fit of draws that have been diagnosed already; see `_complete`."""
         fit = cls.__new__(cls)
         fit._complete(*arguments)
@@ -102,9 +102,9 @@ class Fit(Picklable):
         super().__init__(likelihood)
         posterior = idata["posterior"].to_dataset()
         self.idata, self.diagnostics = idata, diagnostics
-        self._evidence: Evidence | None = None
+        self.kept_evidence: Evidence | None = None
         self._not_kept = [trait for trait in self.family.traits if trait not in posterior]
-        values = likelihood.parameters(*self._points(1))
+        values = likelihood.parameters(*self.points(1))
         self._fixed = {name: v for name, v in values.items() if name not in posterior}
         if not diagnostics.converged:
             warn(str(diagnostics))
@@ -185,7 +185,7 @@ class Fit(Picklable):
                 f"limit is {_ON_REQUEST * 8e-9:.0f}. Ask for fewer `persons` at a time."
             )
         with serial_blas():
-            rng = np.random.default_rng([self._fingerprint, crc32(np.sort(chosen))])
+            rng = np.random.default_rng([self.fingerprint, crc32(np.sort(chosen))])
             draws = _draws_of(likelihood, posterior, rng, count_cores(None))
         return (
             draws
@@ -213,13 +213,16 @@ class Fit(Picklable):
         ConvergenceWarning
             If the estimate is not reliable.
         """
-        return announce(self._quiet_evidence(**options))
+        return announce(self.quiet_evidence(**options))
 
-    def _quiet_evidence(self, **options: Any) -> Evidence:
-        if options or self._evidence is None:
+    def quiet_evidence(self, **options: Any) -> Evidence:
+        """Do the work of `evidence`, without its warning."""
+        if options or self.kept_evidence is None:
             problems = self.diagnostics.problems
-            self._evidence = estimate_evidence(self.model, self.idata, Options(**options), problems)
-        return self._evidence
+            self.kept_evidence = estimate_evidence(
+                self.model, self.idata, Options(**options), problems
+            )
+        return self.kept_evidence
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fit to one NetCDF file, for `load` and for ArviZ.
@@ -238,54 +241,62 @@ class Fit(Picklable):
             If a file cannot hold all of the model, such as a prior that is a function.
             The rest is saved, and `load` then needs the model, or a custom model's function.
         """
-        evidence = self._evidence and evidence_to_record(self._evidence)
+        evidence = self.kept_evidence and evidence_to_record(self.kept_evidence)
         record = {"kind": "fit", "diagnostics": vars(self.diagnostics), "evidence": evidence}
         save_result(path, self.model, self.idata, record)
 
     @property
-    def _sample_arguments(self) -> dict[str, Any]:
+    def sample_arguments(self) -> dict[str, Any]:
         """Those that `sample` was given, and its seed; none for draws from elsewhere."""
         return json.loads(self.idata["posterior"].attrs.get("sample_arguments", "{}"))
 
-    def _draws(self, name: str) -> Floats:
+    def draws_of(self, name: str) -> Floats:
+        """Return a variable by chain and draw, or its one value if it is fixed."""
         if name in self._fixed:
             return self._fixed[name][None, None]
         return self.idata["posterior"][name].to_numpy()
 
-    def _moments(self, name: str) -> tuple[Floats, Floats]:
+    @override
+    def moments(self, name: str) -> tuple[Floats, Floats]:
         if name in self._not_kept:
             return self._summaries.moments(name)
-        draws = self._draws(name)
+        draws = self.draws_of(name)
         return draws.mean(axis=(0, 1)), draws.std(axis=(0, 1))
 
-    def _quantiles(self, name: str, shares: list[float]) -> Floats:
+    @override
+    def quantiles(self, name: str, shares: list[float]) -> Floats:
         if name in self._not_kept:
             return self._summaries.quantiles(name, shares)
-        return np.quantile(self._draws(name), shares, axis=(0, 1))
+        return np.quantile(self.draws_of(name), shares, axis=(0, 1))
 
     def _estimated(self) -> list[str]:
         variables = [*self.model.free_RVs, *self.model.deterministics]
         return [v.name for v in variables if v.name in self.idata["posterior"]]
 
-    def _points(self, count: int) -> list[Point]:
+    @override
+    def points(self, count: int) -> list[Point]:
         return self.likelihood.points(self.idata["posterior"].to_dataset(), count)
 
-    def _trait_draws(self) -> Floats | None:
+    @override
+    def trait_draws(self) -> Floats | None:
         if self._not_kept:
             return None
         shape = -1, self.data.n_persons
-        return np.array([self._draws(trait).reshape(shape) for trait in self.family.traits])
+        return np.array([self.draws_of(trait).reshape(shape) for trait in self.family.traits])
 
-    def _status(self) -> list[str]:
-        replaced = "method" in self._sample_arguments and self.diagnostics.pareto_k is None
-        return [str(self.diagnostics)] + [TO_NUTS] * replaced
+    @override
+    def status(self) -> list[str]:
+        replaced = (
+            self.sample_arguments.get("method") == "laplace" and self.diagnostics.pareto_k is None
+        )
+        return [str(self.diagnostics)] + [TO_MCMC] * replaced
 
 
 def restore_fit(model: pm.Model, idata: xr.DataTree, record: dict[str, Any]) -> Fit:
     """Undo `Fit.save`, given the model."""
     fit = Fit.__new__(Fit)
     fit._adopt(Likelihood(model), idata, Diagnostics(**record["diagnostics"]))
-    fit._evidence = record["evidence"] and evidence_from_record(record["evidence"], model)
+    fit.kept_evidence = record["evidence"] and evidence_from_record(record["evidence"], model)
     return fit
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import xarray as xr
 
 from bayes_srt.marginal import Lattice, Mixture, cheap_lattices
+from bayes_srt.models.likelihood import Likelihood
 from bayes_srt.posterior.parallel import thread_map
-from bayes_srt.results.likelihood import Likelihood
 
 TOLERANCE = 0.01  # in the total log-likelihood
 MAX_REFINEMENTS = 4

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, override
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,10 @@ from pymc.backends.arviz import find_constants
 from bayes_srt.arrays import Floats
 from bayes_srt.data.errors import first_few, quote
 from bayes_srt.marginal.lattice import Lattice
+from bayes_srt.models.likelihood import Likelihood, Point
 from bayes_srt.posterior.chains import warn
 from bayes_srt.results.columns import normal_quantiles
 from bayes_srt.results.diagnostics import reversed_traits
-from bayes_srt.results.likelihood import Likelihood, Point
 from bayes_srt.results.pickling import Picklable
 from bayes_srt.results.result import NAMED, name_items
 from bayes_srt.results.saving import save_result
@@ -86,7 +86,7 @@ class MaximumLikelihood(Picklable):
             if parameter.dims:  # an item's other parameters run off with its slope
                 errors[parameter.name][steep] = np.inf
         self._estimates = {name: (values[name], errors[name]) for name in values}
-        if problems := self._problems():
+        if problems := self.problems():
             warn(" ".join(problems))
         self._warn_of_data()
 
@@ -109,7 +109,7 @@ class MaximumLikelihood(Picklable):
     def unbounded_items(self) -> pd.Index:
         """The items with a parameter that runs off to a bound or to infinity."""
         by_item = [p.name for p in self.family.item_parameters if p.dims]
-        adrift = [self._any_by_item(np.isinf(self._moments(name)[1])) for name in by_item]
+        adrift = [self._any_by_item(np.isinf(self.moments(name)[1])) for name in by_item]
         return self.data.items[np.any(adrift, axis=0)]
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -152,26 +152,31 @@ class MaximumLikelihood(Picklable):
             }
         )
 
-    def _moments(self, name: str) -> tuple[Floats, Floats]:
+    @override
+    def moments(self, name: str) -> tuple[Floats, Floats]:
         return self._estimates[name]
 
-    def _quantiles(self, name: str, shares: list[float]) -> Floats:
-        return normal_quantiles(*self._moments(name), shares)
+    @override
+    def quantiles(self, name: str, shares: list[float]) -> Floats:
+        return normal_quantiles(*self.moments(name), shares)
 
     def _estimated(self) -> list[str]:
         return self._free
 
-    def _points(self, count: int) -> list[Point]:
+    @override
+    def points(self, count: int) -> list[Point]:
         return [self._point]
 
-    def _item_notes(self) -> list[str]:
+    @override
+    def item_notes(self) -> list[str]:
         return name_items(self.odd_items.drop(self.unbounded_items, errors="ignore"))
 
-    def _problems(self) -> list[str]:
+    def problems(self) -> list[str]:
+        """List what makes the estimates doubtful."""
         problems = [] if self.converged else ["The search did not converge; use bayes_srt.sample."]
         determined = {n: np.where(np.isinf(se), 0, v) for n, (v, se) in self._estimates.items()}
         problems += reversed_traits(self.likelihood, determined)
-        adrift = [n for n in self._general_names() if np.isinf(self._moments(n)[1]).any()]
+        adrift = [n for n in self._general_names() if np.isinf(self.moments(n)[1]).any()]
         unbounded = self.unbounded_items
         rows = self.items().loc[unbounded[:NAMED]].iterrows() if len(unbounded) else ()
         items = [f"item {quote(item)} ({self._cause(item, row)})" for item, row in rows]
@@ -198,12 +203,13 @@ class MaximumLikelihood(Picklable):
             return f"{zero[0]} runs to 0: no effect, or a reversed one"
         return f"the data hardly determine its {' and '.join(adrift)}"
 
-    def _status(self) -> list[str]:
+    @override
+    def status(self) -> list[str]:
         figures = (
             f"Log-likelihood {self.log_likelihood:.2f}, {self.n_parameters} parameters, "
             f"AIC {self.aic:.1f}, BIC {self.bic:.1f}."
         )
-        return [figures, *self._problems()]
+        return [figures, *self.problems()]
 
 
 def restore_maximum(

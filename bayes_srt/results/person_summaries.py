@@ -9,8 +9,8 @@ from scipy.special import ndtr, ndtri
 from bayes_srt.arrays import Floats
 from bayes_srt.marginal.general.placing import Survey
 from bayes_srt.marginal.lattice import ROUGH, Lattice
+from bayes_srt.models.likelihood import Likelihood, Point
 from bayes_srt.posterior.parallel import count_cores, serial_blas
-from bayes_srt.results.likelihood import Likelihood, Point
 from bayes_srt.results.persons import moments_over
 from bayes_srt.results.saddlepoint import Shape, interpolate
 

@@ -9,8 +9,8 @@ from bayes_srt.arrays import Floats
 from bayes_srt.data import DataError
 from bayes_srt.marginal.general.placing import draw_from
 from bayes_srt.marginal.lattice import Lattice
+from bayes_srt.models.likelihood import PROBES, Likelihood, Point
 from bayes_srt.posterior.parallel import thread_map
-from bayes_srt.results.likelihood import PROBES, Likelihood, Point
 
 _BATCH = 100  # draws per random stream, so that the number of cores changes no result
 _NODE_ERROR = 0.005  # in a person's log-likelihood, and so in the density of their draws

@@ -3,9 +3,9 @@
 import pickle
 from typing import Any
 
-import cloudpickle  # type: ignore[import-untyped]
+import cloudpickle
 
-from bayes_srt.results.likelihood import Likelihood
+from bayes_srt.models.likelihood import Likelihood
 from bayes_srt.results.result import Result
 
 

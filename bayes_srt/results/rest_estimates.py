@@ -26,7 +26,7 @@ def rest_estimates(
     family, data = description.family, description.data
     person = data.person_index[chosen]
     apart = replace(  # each response as a person of its own
-        data._keep(chosen),
+        data.keep_responses(chosen),
         persons=pd.RangeIndex(len(chosen)),
         person_index=np.arange(len(chosen), dtype=np.int32),
     )

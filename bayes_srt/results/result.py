@@ -17,12 +17,12 @@ from bayes_srt.data.errors import caution, first_few, quote
 from bayes_srt.data.linking import weak_link
 from bayes_srt.display import Described
 from bayes_srt.models.anchors import column_names
+from bayes_srt.models.likelihood import Likelihood, Point
 from bayes_srt.posterior.chains import warn
 from bayes_srt.posterior.parallel import count_cores, serial_blas
 from bayes_srt.results.columns import described, tail_shares
 from bayes_srt.results.diagnostics import ItemWarning
 from bayes_srt.results.feedback import check_family, feedback_table
-from bayes_srt.results.likelihood import Likelihood, Point
 from bayes_srt.results.persons import affected_probability, draw_persons
 from bayes_srt.results.rest_estimates import rest_estimates
 from bayes_srt.results.scoring import likelihood_of_new, score_table
@@ -56,11 +56,11 @@ class Result(Described):
         self.likelihood, self.family = likelihood, likelihood.family
 
     @abstractmethod
-    def _moments(self, name: str) -> tuple[Floats, Floats]:
+    def moments(self, name: str) -> tuple[Floats, Floats]:
         """Return the estimate of a parameter or trait, and its uncertainty."""
 
     @abstractmethod
-    def _quantiles(self, name: str, shares: list[float]) -> Floats:
+    def quantiles(self, name: str, shares: list[float]) -> Floats:
         """Return the limits of its interval, stacked on a first axis."""
 
     @abstractmethod
@@ -68,35 +68,35 @@ class Result(Described):
         """List the model's variables that have an estimate."""
 
     @abstractmethod
-    def _points(self, count: int) -> list[Point]:
+    def points(self, count: int) -> list[Point]:
         """Return up to ``count`` draws of the free variables, or their one estimate."""
 
-    def _trait_draws(self) -> Floats | None:
+    def trait_draws(self) -> Floats | None:
         """Return any draws (trait, point, person) that go with all of the points."""
         return None
 
     @abstractmethod
-    def _status(self) -> list[str]:
+    def status(self) -> list[str]:
         """Return lines that say how the fit went."""
 
     def _describe(self, name: str, prob: float) -> tuple[Floats, Floats, Floats]:
-        return *self._moments(name), self._quantiles(name, tail_shares(prob))
+        return *self.moments(name), self.quantiles(name, tail_shares(prob))
 
     @property
     def parameters(self) -> dict[str, Floats]:
         """Estimates of the item and population parameters, in the form that `simulate` takes."""
         declared = self.likelihood.graph.description.parameters
-        return {p.name: self._moments(p.name)[0] for p in declared}
+        return {p.name: self.moments(p.name)[0] for p in declared}
 
     @property
-    def _fingerprint(self) -> int:
+    def fingerprint(self) -> int:
         """A number that follows from the estimates, to know a fit by and to seed what it draws."""
         return crc32(np.concatenate([[], *self.parameters.values()], axis=None).astype(np.float32))
 
     @property
     def rho(self) -> float | None:
         """The estimated correlation of ability and speed, or None in a model without one."""
-        return float(self._moments("rho")[0]) if self.family.population.has_rho else None
+        return float(self.moments("rho")[0]) if self.family.population.has_rho else None
 
     def persons(self, prob: float = 0.95) -> pd.DataFrame:
         """Tabulate the persons' abilities and speeds.
@@ -124,13 +124,13 @@ class Result(Described):
 
     @cached_property
     def _own_affected(self) -> Floats:
-        return self._affected(self.data)
+        return self.class_probability(self.data)
 
-    def _affected(self, data: ResponseData) -> Floats:
+    def class_probability(self, data: ResponseData) -> Floats:
         """Give the fitted persons' probabilities of being affected, had they responded thus."""
         graph = self.likelihood.graph
         likelihood = Likelihood(self.model, graph.on(data, graph.description.covariates))
-        points = self._points(_FOR_PROBABILITIES)
+        points = self.points(_FOR_PROBABILITIES)
         with serial_blas():
             return affected_probability(likelihood, points, count_cores(None))
 
@@ -193,7 +193,7 @@ class Result(Described):
             name
             for name in self._estimated()
             if not any(str(dim).endswith(("item", "person")) for dim in dims.get(name, ()))
-            and np.size(self._moments(name)[0]) <= _LISTED
+            and np.size(self.moments(name)[0]) <= _LISTED
         ]
 
     def _elements(self, name: str, shape: tuple[int, ...]) -> list[str]:
@@ -245,7 +245,7 @@ class Result(Described):
         """
         shares, cores = tail_shares(prob), count_cores(cores)
         likelihood = likelihood_of_new(self.model, data, covariates)
-        points = self._points(check_count("draws", draws, least=10))
+        points = self.points(check_count("draws", draws, least=10))
         with serial_blas():
             return score_table(
                 likelihood, points, shares, np.random.default_rng(random_seed), cores
@@ -287,9 +287,9 @@ class Result(Described):
         check_family(self.family)
         own = data is None and covariates is None
         likelihood = self.likelihood if own else likelihood_of_new(self.model, data, covariates)
-        if own and (traits := self._trait_draws()) is not None:
-            return feedback_table(likelihood, self._points(traits.shape[1]), traits, count, shares)
-        points = self._points(n := max(count, _FOR_PROBABILITIES))
+        if own and (traits := self.trait_draws()) is not None:
+            return feedback_table(likelihood, self.points(traits.shape[1]), traits, count, shares)
+        points = self.points(n := max(count, _FOR_PROBABILITIES))
         points *= n // len(points)
         rng, cores = np.random.default_rng(random_seed), count_cores(None)
         return pd.concat(
@@ -308,7 +308,7 @@ class Result(Described):
         """
         answered, values = self.data.responses_per_person > 0, {}
         for trait in self.family.traits:
-            mean, sd = (pd.Series(moment[answered]) for moment in self._moments(trait))
+            mean, sd = (pd.Series(moment[answered]) for moment in self.moments(trait))
             values[trait] = mean.var() / (mean.var() + (sd**2).mean())
         return pd.Series(values, name="reliability").rename_axis("trait")
 
@@ -317,7 +317,7 @@ class Result(Described):
         """The items that measure nothing or work in reverse, each with its reason."""
 
         def estimate(chosen: Any) -> dict[str, Floats]:
-            mean, sd = np.stack([self._moments(trait) for trait in self.family.traits], axis=-1)
+            mean, sd = np.stack([self.moments(trait) for trait in self.family.traits], axis=-1)
             return rest_estimates(
                 self.likelihood.graph.description, self.parameters, mean, sd, chosen
             )
@@ -327,7 +327,8 @@ class Result(Described):
         )
         return odd.sort_index().set_axis(self.data.items[sorted(odd.index)])
 
-    def _item_notes(self) -> list[str]:
+    def item_notes(self) -> list[str]:
+        """Return a sentence on the odd items, if there are any."""
         return name_items(self.odd_items)
 
     @cached_property
@@ -341,20 +342,21 @@ class Result(Described):
         anchors = ~np.any(blank, axis=0)
         return weak_link(data.persons, data.items, data.person_index, data.item_index, anchors)
 
-    def _notes(self) -> list[str]:
-        return [self._linking] * bool(self._linking) + self._item_notes()
+    def notes(self) -> list[str]:
+        """Return the sentences on weak links and odd items."""
+        return [self._linking] * bool(self._linking) + self.item_notes()
 
     def _warn_of_data(self) -> None:
         if self._linking:
             caution(self._linking)
-        for note in self._item_notes():
+        for note in self.item_notes():
             warn(note, ItemWarning)
 
     def _lines(self) -> list[str]:
         size = f"{self.data.n_persons:,} × {self.data.n_items:,} (persons × items)"
         reliability = ", ".join(f"{trait} {r:.3f}" for trait, r in self.reliability().items())
         title = f"{type(self).__name__} of {self.family.title}, {size}"
-        return [title, *self._status(), *self._notes(), f"Reliability: {reliability}."]
+        return [title, *self.status(), *self.notes(), f"Reliability: {reliability}."]
 
     def _table(self) -> pd.DataFrame:
         return self.summary()

@@ -16,9 +16,6 @@ from bayes_srt.posterior.chains import warn
 from bayes_srt.storage.netcdf import write_file
 from bayes_srt.storage.recipe import write_recipe
 
-# A field of `Evidence` has the same key in a file whether or not it is private.
-_KEYS = {field.name: field.name.lstrip("_") for field in fields(Evidence)}
-
 
 def save_result(
     path: str | PathLike[str], model: pm.Model, tree: xr.DataTree, record: dict[str, Any]
@@ -54,7 +51,7 @@ def draws_in(tree: xr.DataTree, kind: str) -> xr.DataTree:
 
 def evidence_to_record(evidence: Evidence) -> dict[str, Any]:
     """Leave out the observations, which the model has."""
-    record = {key: getattr(evidence, name) for name, key in _KEYS.items()}
+    record = dict(vars(evidence))
     record["data_in_potentials"] = record.pop("observations").values is None
     return record
 
@@ -62,4 +59,4 @@ def evidence_to_record(evidence: Evidence) -> dict[str, Any]:
 def evidence_from_record(record: dict[str, Any], model: pm.Model) -> Evidence:
     """Undo `evidence_to_record`."""
     record = record | {"observations": observations_of(model, record["data_in_potentials"])}
-    return Evidence(**{name: record[key] for name, key in _KEYS.items()})
+    return Evidence(**{field.name: record[field.name] for field in fields(Evidence)})

@@ -14,8 +14,8 @@ from bayes_srt.data.labels import locate, refuse_repeats
 from bayes_srt.data.responses import check_data
 from bayes_srt.marginal.lattice import ROUGH, Lattice
 from bayes_srt.models.description import graph_of
+from bayes_srt.models.likelihood import Likelihood, Point
 from bayes_srt.results.columns import described, normal_quantiles
-from bayes_srt.results.likelihood import Likelihood, Point
 from bayes_srt.results.persons import affected_probability, draw_persons, moments_over
 
 

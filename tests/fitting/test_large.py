@@ -12,10 +12,10 @@ from scipy.stats import norm
 import bayes_srt as bs
 from bayes_srt.fitting import laplace
 from bayes_srt.marginal import Lattice
+from bayes_srt.models import likelihood
+from bayes_srt.models.likelihood import Likelihood
 from bayes_srt.posterior.density import Density
 from bayes_srt.results import fit as fit_module
-from bayes_srt.results import likelihood
-from bayes_srt.results.likelihood import Likelihood
 from bayes_srt.results.saddlepoint import Shape
 from tests.cases import CASES
 from tests.support import assert_clean, from_scores, sample, simulated, to_scores

@@ -9,8 +9,8 @@ from scipy.stats import kstest
 
 import bayes_srt as bs
 from bayes_srt.marginal import Lattice
+from bayes_srt.models.likelihood import Likelihood
 from bayes_srt.posterior.density import Density
-from bayes_srt.results.likelihood import Likelihood
 from tests.brute_force import PersonPosterior
 from tests.support import from_scores, simulated, to_scores
 

@@ -14,8 +14,8 @@ import pytest
 import xarray as xr
 
 import bayes_srt as bs
+from bayes_srt.models.likelihood import Likelihood
 from bayes_srt.models.parameters import Prior
-from bayes_srt.results.likelihood import Likelihood
 from bayes_srt.storage import priors
 from bayes_srt.storage.recipe import build
 from bayes_srt.storage.values import Encoder, decode

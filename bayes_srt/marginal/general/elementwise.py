@@ -53,12 +53,16 @@ def _perform(node: Apply, inputs: Sequence[Any]) -> list[Any]:
     return [cell[0] for cell in cells]
 
 
+def _scalar(element: Any) -> Any:
+    return pt.as_tensor(element if isinstance(element, Variable) else np.asarray(element))
+
+
 def _each(function: Any, *arrays: Any, n_outputs: int = 1) -> Any:
     """Apply a function to the broadcast elements of some arrays."""
     arrays = tuple(np.broadcast_arrays(*arrays))
     results = [np.empty(arrays[0].shape, object) for _ in range(n_outputs)]
     for at in np.ndindex(arrays[0].shape):
-        own = function(*(pt.as_tensor(array[at]) for array in arrays))
+        own = function(*(_scalar(array[at]) for array in arrays))
         for result, element in zip(results, own if n_outputs > 1 else [own], strict=True):
             result[at] = element
     return results if n_outputs > 1 else results[0]

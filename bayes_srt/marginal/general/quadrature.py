@@ -420,7 +420,7 @@ def integrate(
     slopes = vectors(table.size * gradient), np.zeros(mean.shape), vectors(n * n)
     slopes[0].fill(0.0)
     slopes[2].fill(0.0)
-    log_integral, n_draws = np.zeros(n_persons), np.int64(request[1])
+    log_integral, n_draws = np.zeros(n_persons), int(request[1])
     found = np.zeros((n_persons * (not gradient), n_draws + (2 + 2 * n) * request[2], n))
     task = _Task(rows, placed, n_scan, tolerance, scan, step, weight, n_draws)
     if summed:

@@ -89,7 +89,7 @@ class Likelihood:
 
     def of_persons(self, persons: NDArray[np.intp], responses: NDArray[np.intp]) -> "Likelihood":
         """Keep the persons at some ascending positions, given those of all their responses."""
-        data, columns = self.data._keep(responses), self.graph.description.covariates
+        data, columns = self.data.keep_responses(responses), self.graph.description.covariates
         index = np.searchsorted(persons, data.person_index).astype(np.int32)
         data = replace(
             data, persons=data.persons[persons], person_index=index, covariates=None, notes={}
