@@ -8,14 +8,15 @@ from bayes_srt.arguments import check_count
 from bayes_srt.studies import run
 
 _ABOUT = """Run a validation study: the simulation of Tijmstra and Bolsinova (srt_paper), that of
-Xin et al. (anomaly_paper), or simulation-based calibration. In full, each takes up to about an
-hour on two cores. The same command resumes it."""
+Xin et al. (anomaly_paper), simulation-based calibration, or the coverage of slopes. In full, each takes
+up to about an hour on two cores. The same command resumes it."""
 
 
 def main() -> None:
     """Run or resume a study."""
     parser = ArgumentParser("python -m validation", description=_ABOUT)
-    parser.add_argument("name", choices=["srt_paper", "anomaly_paper", "calibration"])
+    parser.add_argument("name", choices=["srt_paper", "anomaly_paper", "calibration", "slopes"])
+    parser.add_argument("--only", nargs="+", metavar="LEVEL", help="some of its models or designs")
     parser.add_argument("--replications", type=int, help="default: those of the full study")
     parser.add_argument("--workers", type=int, help="default: one per core")
     parser.add_argument(
@@ -28,10 +29,15 @@ def main() -> None:
     given = parser.parse_args()
     study, stem = import_module(f"validation.{given.name}"), given.output / given.name
     count = study.REPLICATIONS if given.replications is None else given.replications
+    conditions = study.CONDITIONS
+    if given.only:
+        if not isinstance(conditions, dict) or len(conditions) > 1:
+            parser.error("--only is for a study with one factor")
+        conditions = dict.fromkeys(conditions, given.only)
     try:
         results = run(
             study.replicate,
-            study.CONDITIONS,
+            conditions,
             replications=check_count("--replications", count, least=2),
             path=f"{stem}.sqlite",
             workers=given.workers,

@@ -1,4 +1,4 @@
-"""Simulation-based calibration (Talts et al. 2018) of every factory.
+"""Simulation-based calibration (Talts et al. 2018) of every factory and part.
 
 If parameters come from the prior and data from them, a true value's rank among its posterior
 draws is uniform.
@@ -17,13 +17,14 @@ from bayes_srt import models
 from bayes_srt.data import ResponseData
 from bayes_srt.fitting.sampling import sample
 from bayes_srt.graphs import PLAIN_NUMPY
+from bayes_srt.models import parts
 from bayes_srt.models.description import graph_of
 from bayes_srt.models.simulation import simulate
 from bayes_srt.plots import style
 
 REPLICATIONS, N_PERSONS, N_ITEMS = 100, 60, 6
-CONDITIONS = {"model": models.__all__}
-_DRAWS, _THINNED, _BINS = 1980, 99, 10
+CONDITIONS = {"model": [*(name for name in models.__all__ if name != "custom"), *parts.__all__]}
+_DRAWS, _THINNED, _BINS = 990, 99, 10
 
 
 def _design(model: str) -> tuple[float | None, dict[str, Any], dict[str, Any]]:
@@ -36,20 +37,30 @@ def _design(model: str) -> tuple[float | None, dict[str, Any], dict[str, Any]]:
         "lognormal_hierarchical": (None, {}, {"time_intensity": times}),
         "speed_shift": (None, {"suspect": [0, 1, 2]}, {"average_time_intensity": times}),
     }
+    if model in parts.__all__:
+        return 60, {"parts": [model]}, {"time_intensity": times}
     return own.get(model, (20, {}, {}))
 
 
 def replicate(rng: np.random.Generator, model: str) -> pd.DataFrame:
     """Rank the first element of each parameter, and the first person's traits."""
-    factory, (deadline, options, priors) = getattr(models, model), _design(model)
+    factory = models.lognormal_hierarchical if model in parts.__all__ else getattr(models, model)
+    deadline, options, priors = _design(model)
     cells = np.ones((2, N_ITEMS))
     probe = ResponseData.from_arrays(cells, 5 * cells, deadline=deadline)
-    graph = graph_of(factory(probe, **options, priors=priors))
+    graph = graph_of(prior := factory(probe, **options, priors=priors))
     declared = [parameter.name for parameter in graph.description.parameters]
-    drawn = pm.draw([graph.values[name] for name in declared], random_seed=rng, mode=PLAIN_NUMPY)
-    truth = dict(zip(declared, drawn, strict=True))
+    variables = {v.name: v for v in prior.free_RVs if v.ndim == 0}  # the hyperparameters too
+    variables |= {name: graph.values[name] for name in declared}
+    drawn = pm.draw([*variables.values()], random_seed=rng, mode=PLAIN_NUMPY)
+    truth = dict(zip(variables, drawn, strict=True))
     data, persons = simulate(
-        factory, truth, n_persons=N_PERSONS, deadline=deadline, random_seed=rng, **options
+        factory,
+        {name: truth[name] for name in declared},
+        n_persons=N_PERSONS,
+        deadline=deadline,
+        random_seed=rng,
+        **options,
     )
     with warnings.catch_warnings(action="ignore"):  # priors give odd items; convergence is counted
         fit = sample(

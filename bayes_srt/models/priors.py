@@ -108,7 +108,7 @@ def _default(parameter: Parameter, choices: Choices, needed: Sequence[Any] = ())
 
     def hyperparameter(name: str) -> TensorVariable:
         hyper = declared.get(name, Parameter(name, ()))
-        return _default(hyper, choices) if hyper.formula else _add(hyper, choices)
+        return _default(hyper, choices, needed) if hyper.formula else _add(hyper, choices)
 
     if parameter.formula:
         return parameter.formula(*map(hyperparameter, declared), *needed)

@@ -1,9 +1,10 @@
 """The signed residual time models for continuous time, without and with speed."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from statistics import fmean
-from typing import Any, Literal, NamedTuple, Unpack
+from typing import Any, Literal, NamedTuple, Unpack, cast
 
 import numpy as np
 import pytensor.tensor as pt
@@ -21,6 +22,7 @@ from bayes_srt.models.outcomes import Response, TimesWithinDeadline
 from bayes_srt.models.parameters import (
     FromData,
     Parameter,
+    Prior,
     common_slope,
     location,
     normal,
@@ -53,6 +55,30 @@ class _TimeLeft(NamedTuple):
         steepness = pt.maximum(abs(self.rate), 1e-12)
         from_mode = -pt.log1p(u * pt.expm1(-steepness)) / steepness
         return rng, self.deadline * pt.where(self.rate > 0, from_mode, 1 - from_mode)
+
+
+def _following_ability_slope(plain: Parameter, scale: Any) -> Parameter:
+    """Regress the mean of a parameter's prior on the item's ability slope.
+
+    On real tests, steep items are steep in both traits, and slow. Priors that hold an item's
+    parameters independent shrink them out of proportion, and that pulls ρ towards zero.
+    """
+    prior = cast(Prior, plain.prior)
+    level, others = plain.hyperparameters[:1], plain.hyperparameters[1:]
+    trend = Parameter(f"{plain.name}_trend", (), normal(0, scale))
+
+    def regression(*values: Any) -> Any:
+        *own_level, weight, slopes = values
+        return sum(own_level) + weight * (abs(slopes) / abs(slopes).mean() - 1)
+
+    mean = Parameter(f"{plain.name}_expected", ("item",), None, (*level, trend), regression)
+    return replace(
+        plain,
+        prior=prior._replace(arguments={**prior.arguments, "mu": mean.name}),
+        hyperparameters=(mean, *others),
+        needs=("ability_slope",),
+        anchored=plain,
+    )
 
 
 def _srt_family(name: str, rates: Callable[..., Any], *traits: str, **fields: Any) -> Family:
@@ -144,10 +170,11 @@ def continuous_srt_2d(data: ResponseData, **options: Unpack[Options]) -> Family:
     # Under a generous deadline, the intercept is about the deadline over the mean time.
     share = fmean(data.times / data.limits[data.item_index])
     scale = FromData("speed_intercept_scale", 1 / np.clip(share, 1e-3, 1 / 3))
+    intercept = Parameter("speed_intercept", ("item",), normal(0, scale), locates=("speed",))
     parameters = [
         slope("ability", SIGN),
         location("difficulty", "ability"),
-        slope("speed"),
-        Parameter("speed_intercept", ("item",), normal(0, scale), locates=("speed",)),
+        _following_ability_slope(slope("speed"), 1),
+        _following_ability_slope(intercept, scale),
     ]
     return _srt_family("continuous_srt_2d", rates, "ability", "speed", item_parameters=parameters)
