@@ -8,8 +8,8 @@ from bayes_srt.arguments import check_count
 from bayes_srt.studies import run
 
 _ABOUT = """Run a validation study: the simulation of Tijmstra and Bolsinova (srt_paper), that of
-Xin et al. (anomaly_paper), simulation-based calibration, or the coverage of slopes. In full, each takes
-up to about an hour on two cores. The same command resumes it."""
+Xin et al. (anomaly_paper), simulation-based calibration, or the coverage of slopes. In full, each
+takes up to about an hour on two cores. The same command resumes it."""
 
 
 def main() -> None:

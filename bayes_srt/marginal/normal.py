@@ -41,10 +41,15 @@ class Normal(NamedTuple):
     def _center(self) -> list[Any]:
         return [m + (self.offset[j] if self.offset else 0) for j, m in enumerate(self.mean)]
 
-    def affine(self, zeros: TensorVariable) -> tuple[TensorVariable, TensorVariable]:
-        """Give the traits as mean (person, trait) + root @ z, given a zero for each person."""
-        n = len(self.sd)
-        rows = zip(self.sd, cholesky(n, self.correlations), strict=True)
+    def affine(self, zeros: Any, order: Sequence[int]) -> tuple[TensorVariable, TensorVariable]:
+        """Give the traits as mean (person, trait) + root @ z, given a zero for each person.
+
+        The root is triangular for the traits in the given order.
+        """
+        n, axis = len(self.sd), list(order).index
+        pairs = {(min(map(axis, at)), max(map(axis, at))): r for at, r in self.correlations.items()}
+        factor = cholesky(n, pairs)
+        rows = [(self.sd[k], factor[axis(k)]) for k in range(n)]
         root = matrix([[sd * row[j] if j in row else 0 for j in range(n)] for sd, row in rows])
         return pt.stack([zeros + center for center in self._center], axis=1), root
 

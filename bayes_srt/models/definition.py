@@ -1,12 +1,13 @@
 """What follows from a family's definition: its density, its draws and its general integral."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import NullTypeGradError
+from pytensor.graph import ancestors
 from pytensor.tensor import TensorVariable
 
 from bayes_srt.marginal import GeneralIntegrand, Normal
@@ -69,11 +70,27 @@ def draw(family: Family, values: Values, traits: TensorVariable, rng: Any) -> tu
     return rng, pt.where(pt.shape_padright(item < 0, pairs), np.int8(-1), drawn)
 
 
-_translations: WeakKeyDictionary[Family, dict[Any, tuple[Translation, int]]] = WeakKeyDictionary()
+class _Translated(NamedTuple):
+    translation: Translation
+    n_cases: int
+    order: list[int]  # of the traits, with those that are likely to be measured best first
 
 
-def _translation(family: Family, own: Values, observed: TensorVariable) -> tuple[Translation, int]:
-    """Translate the definition of one response, once. Return the number of its cases too."""
+_translations: WeakKeyDictionary[Family, dict[Any, _Translated]] = WeakKeyDictionary()
+
+
+def _best_measured_first(traits: Values, response: Response) -> list[int]:
+    """Order the traits so that a narrow posterior stays on its axis as the correlations vary."""
+    time, of_time = response.get("rt"), []
+    if time is not None:
+        time = time(pt.ones(1)) if callable(time) else time
+        of_time = list(ancestors([time.logp(pt.ones(1))]))
+    keys = [(name != "speed", trait not in of_time) for name, trait in traits.items()]
+    return sorted(range(len(keys)), key=keys.__getitem__)
+
+
+def _translation(family: Family, own: Values, observed: TensorVariable) -> _Translated:
+    """Translate the definition of one response, once."""
     known = _translations.setdefault(family, {})
     if (key := tuple(own)) not in known:
         traits = {name: pt.tensor(name, shape=(1,)) for name in family.traits}
@@ -90,7 +107,7 @@ def _translation(family: Family, own: Values, observed: TensorVariable) -> tuple
                 f"The persons cannot be integrated out of a density that uses {error}. Write the "
                 "response with differentiable functions that work element by element."
             ) from error
-        known[key] = translation, len(cases)
+        known[key] = _Translated(translation, len(cases), _best_measured_first(traits, response))
     return known[key]
 
 
@@ -99,7 +116,7 @@ def general_integrands(
 ) -> list[GeneralIntegrand]:
     """Build the integral over persons for each group of the population."""
     item, own = values["item"], by_item(family, values)
-    translation, n_cases = _translation(family, own, observed)
+    translation, n_cases, order = _translation(family, own, observed)
     rows = [
         pt.cast(row, "float64")
         for value in own.values()
@@ -116,7 +133,7 @@ def general_integrands(
         GeneralIntegrand(
             zeros,
             table,
-            *normal.affine(zeros),
+            *normal.affine(zeros, order),
             item,
             data,
             k,

@@ -128,7 +128,7 @@ def standard_deviation(name: str, typical: float, log_sd: float = 1.0, **role: A
 
 def spread_over_items(name: str, typical: float) -> Parameter:
     """Declare how far items differ, which is learned."""
-    return standard_deviation(name, typical, 0.6, is_width=True)
+    return standard_deviation(name, typical, 0.5, is_width=True, start=typical)
 
 
 def location(name: str, *traits: str, by: tuple[str, ...] = ()) -> Parameter:

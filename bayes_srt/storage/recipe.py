@@ -28,7 +28,8 @@ def write_recipe(model: pm.Model, draws: xr.DataTree) -> dict[str, Any]:
     description = description_of(model)
     data, options, lost = description.data, dict(description.options), []
     response = options.pop("response", None)
-    options["persons"] = "explicit" if description.explicit else "marginal"
+    if description.explicit != (options.get("persons") == "explicit"):  # it was rebuilt
+        options["persons"] = "explicit" if description.explicit else "marginal"
     if options.get("covariates") is not None:  # the table may list persons who are not in the fit
         table = rows_for(options["covariates"], data.persons, "person", "covariates")
         options["covariates"] = table.set_axis(data.persons)

@@ -22,7 +22,7 @@ def test_a_width_is_the_model_with_those_priors_typed_out():
     wide = {
         "intercept": pm.Normal.dist(0, 6),
         "ability_slope_log_mean": pm.Normal.dist(-0.5, 2),
-        "ability_slope_log_sd": 0.7,
+        "ability_slope_log_sd": pm.LogNormal.dist(np.log(0.7), 0.5),
     }
     typed = bs.bayes_factor(*(sample(bs.models.two_pl(data, priors=p)) for p in (wide, wide | own)))
     error = np.hypot(typed.se, table.loc[2, "se"])
@@ -39,8 +39,12 @@ def test_all_default_priors_but_the_bounded_ones_are_widened(name):
     bounded = "rho", "prevalence", "mean_shift"
 
     def spreads(model):
-        scaled = [v.owner.inputs[-1] for v in model.free_RVs if v.name not in bounded]
-        return np.concatenate(interpret([], scaled)(), axis=None)
+        """Take each prior's SD, and for one that is learned, the median of its own prior."""
+        learned = [v for v in model.free_RVs if v.name.endswith(("_log_sd", "slope_sd"))]
+        others = [v for v in model.free_RVs if v.name not in bounded and v not in learned]
+        medians = [np.exp(*interpret([], [v.owner.inputs[-2]])()) for v in learned]
+        scaled = interpret(learned, [v.owner.inputs[-1] for v in others])(*medians)
+        return np.concatenate(scaled, axis=None)
 
     np.testing.assert_allclose(spreads(rebuild(model, prior_width=2)), 2 * spreads(model))
 

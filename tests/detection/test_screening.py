@@ -1,7 +1,5 @@
 """One data set for each claim. benchmarks/detection.py repeats them many times."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,8 +7,8 @@ from scipy.stats import binom, mannwhitneyu
 
 import bayes_srt as bs
 from bayes_srt.detection.screening import flags_at
-from bayes_srt.fitting.start import find_mode, starting_point
-from bayes_srt.marginal.lattice import ROUGH
+from bayes_srt.fitting.start import find_mode
+from bayes_srt.models.likelihood import Likelihood
 from bayes_srt.posterior.density import Density
 from tests.detection.cases import bank, responses
 from tests.support import assert_clean, compromised, credential
@@ -149,7 +147,7 @@ def test_the_credential_data():
 def test_persons_who_match_the_fixed_items_are_no_fast_majority():
     data = responses(ITEMS, 500, np.outer(-0.6 * (np.arange(500) < 225), LISTED))
     density = Density(bs.models.speed_shift(data, LISTED, fixed=ITEMS.iloc[:, :2]))
-    mode = find_mode(density, partial(density, lattice=ROUGH), starting_point(density), 1e-3, 1)
+    mode, _ = find_mode(Likelihood(density.model), density, 1e-3, 1)
     assert density.constrain(mode)["prevalence"] < 0.01
 
 

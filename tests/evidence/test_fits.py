@@ -15,7 +15,9 @@ def test_it_is_the_average_likelihood_over_the_prior():
     patterns, counts = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), np.array([6, 2, 5, 9])
     data = bs.ResponseData.from_arrays(np.repeat(patterns, counts, axis=0))
     rng, n = np.random.default_rng(1), 400_000
-    slope = rng.lognormal(rng.normal(-0.5, 1, (n, 1)), 0.35, (n, 2))
+    slope = rng.lognormal(
+        rng.normal(-0.5, 1, (n, 1)), rng.lognormal(np.log(0.35), 0.5, (n, 1)), (n, 2)
+    )
     intercept, by_pattern = rng.normal(0, 3, (n, 2)), 0
     for node, weight in zip(*special.roots_hermitenorm(41), strict=True):
         logits = (2 * patterns[:, None] - 1) * (slope * node + intercept)

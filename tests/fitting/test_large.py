@@ -57,14 +57,14 @@ def test_the_weights_correct_a_skewed_posterior():
     assert fit.parameters["intercept"][0] == pytest.approx(mean, abs=0.04)
 
 
-def test_nuts_takes_over_from_a_poor_approximation():
+def test_mcmc_takes_over_from_a_poor_approximation():
     fit = sample(bs.models.srt_2d(simulated(40, 30)), method="laplace")
-    assert "NUTS takes over" in repr(fit)
+    assert "MCMC takes over" in repr(fit)
     assert fit.diagnostics.pareto_k is None
     assert_clean(fit)
 
 
-def test_nuts_takes_over_from_weights_with_a_heavy_tail(model, monkeypatch):
+def test_mcmc_takes_over_from_weights_with_a_heavy_tail(model, monkeypatch):
     run = laplace.run_laplace
 
     def too_narrow(density, plan, *others):

@@ -8,7 +8,7 @@ import pytest
 import bayes_srt as bs
 from tests.support import assert_clean, chess, credential, mars, pisa, real_file, sample, timss
 
-FACTORIES = {name: getattr(bs.models, name) for name in bs.models.__all__} | {
+FACTORIES = {name: getattr(bs.models, name) for name in bs.models.__all__ if name != "custom"} | {
     "speed_shift": lambda data: bs.models.speed_shift(data, data.items[::3]),
     "partial_credit": partial(bs.models.srt_1d, variant="partial_credit"),
     "coomans": partial(bs.models.srt_1d, variant="coomans"),

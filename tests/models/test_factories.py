@@ -103,10 +103,14 @@ def test_default_priors_pool_the_slopes():
         "responses": ("person", "slot"),
     }
     slopes = np.array([0.2, 0.5, 1, 2])
-    actual = log_prior(model, "speed_slope", speed_slope=slopes, speed_slope_log_mean=-1.0)
-    np.testing.assert_allclose(
-        actual, stats.lognorm(0.35, scale=np.exp(-1)).logpdf(slopes), rtol=1e-6
+    actual = log_prior(
+        model, "speed_slope", speed_slope=slopes, speed_slope_log_mean=-1.0, speed_slope_log_sd=0.3
     )
+    np.testing.assert_allclose(
+        actual, stats.lognorm(0.3, scale=np.exp(-1)).logpdf(slopes), rtol=1e-6
+    )
+    sd = log_prior(model, "speed_slope_log_sd", speed_slope_log_sd=0.8)
+    assert sd == pytest.approx(stats.lognorm(0.5, scale=0.35).logpdf(0.8))
     level = log_prior(model, "speed_slope_log_mean", speed_slope_log_mean=0.3)
     assert level == pytest.approx(stats.norm(-0.5, 1).logpdf(0.3))
     assert log_prior(model, "rho", rho=0.9) == pytest.approx(np.log(0.5))

@@ -14,7 +14,7 @@ from bayes_srt.posterior.density import Density
 from tests.brute_force import PersonPosterior
 from tests.support import from_scores, simulated, to_scores
 
-HYPER = {"ability_slope_log_mean": 0.0, "speed_slope_log_mean": 0.0}
+HYPER = {f"{t}_slope_log_{own}": 0.5 for t in ("ability", "speed") for own in ("mean", "sd")}
 
 
 def case(n_items, rho, scale=1.0):

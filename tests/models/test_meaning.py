@@ -128,6 +128,6 @@ def test_priors_print_their_numbers():
     assert shown["speed_sd"] == "Gamma(alpha=9, beta=30)"
     assert shown["intercept"] == "Normal([1, 2, 3, 4], 2)"
     assert shown["time_intensity"].endswith("([0.3, 0.7], Normal(0, 1), Normal(1, 2))")
-    assert shown["ability_slope"] == "LogNormal(ability_slope_log_mean, 0.35)"
+    assert shown["ability_slope"] == "LogNormal(ability_slope_log_mean, ability_slope_log_sd)"
     assert "speed_effect ~ Normal(0, [0.5, 1])" in model.str_repr()
     assert "[0.5, 1]" in model._repr_latex_()

@@ -45,6 +45,7 @@ def test_calibration_ranks_every_kind_of_quantity_and_sees_a_bias():
         "speed_slope",
         "intercept",
         "rho",
+        *(f"{trait}_slope_log_{own}" for trait in ("ability", "speed") for own in ("mean", "sd")),
         "ability",
         "speed",
     }

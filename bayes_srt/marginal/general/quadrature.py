@@ -235,7 +235,7 @@ def _refine(w: _Work, p: int, tolerance: float) -> int:
     """Double the nodes until the estimate settles, and return the number of blocks."""
     _evaluate(w, p, np.int64(0), np.bool_(False))
     n_blocks, estimate, square = 1, _weigh(w, np.int64(1), 1.0)[0], 1e-4
-    while square > tolerance**2 and n_blocks * LANES < MAX_NODES:
+    while (square > tolerance**2 or n_blocks < 2 * len(w.shift)) and n_blocks * LANES < MAX_NODES:
         for block in range(n_blocks, 2 * n_blocks):
             _evaluate(w, p, block, np.bool_(False))
         n_blocks, before = 2 * n_blocks, estimate
@@ -395,7 +395,7 @@ def integrate(
     n_scan = min(
         2 ** max(int(np.ceil(1 + n * np.log2(2.2 / min(rule[0], 9.0)) - 1e-9)), 1), most // 4
     )
-    tolerance = 0.03 * np.exp((18 - rule[1]) / 2.5) / np.sqrt(max(n_persons, 100))
+    tolerance = 0.015 * np.exp((18 - rule[1]) / 2.5) / np.sqrt(max(n_persons, 100))
     w = _Work(
         address[0],
         table,
