@@ -11,12 +11,24 @@ from pathlib import Path
 
 from benchmarks.features import commands, features
 from benchmarks.fitting import cores, credential, maximizing, models, sampling
+from benchmarks.parts import parts
 from benchmarks.reading import reading
 from benchmarks.sizes import sizes
 
 SECTIONS = {
     f.__name__: f
-    for f in (sampling, models, maximizing, cores, credential, sizes, features, commands, reading)
+    for f in (
+        sampling,
+        models,
+        parts,
+        maximizing,
+        cores,
+        credential,
+        sizes,
+        features,
+        commands,
+        reading,
+    )
 }
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)

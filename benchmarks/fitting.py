@@ -35,16 +35,14 @@ def sampling(folder: Path) -> None:
         }
         rows = {(name, peer): efficiency(run, COMPARED) for peer, run in samplers.items() if run}
         ours = default_fit(bs.models.srt_2d, data)[1]
-        for kind in "bulk", "tail":
-            best = max(row[f"{kind} ESS / s"] for row in rows.values())
-            ours[f"{kind} ratio"] = ours[f"{kind} ESS / s"] / best
+        ours["ratio"] = ours["ESS / s"] / max(row["ESS / s"] for row in rows.values())
         show(rows | {(name, "bayes_srt"): ours})
 
 
 def models(_: Path) -> None:
     """Every factory against its explicit form, with its evidence and checks."""
     data, rows = responses(500, 15), {}
-    for name in bs.models.__all__:
+    for name in (name for name in bs.models.__all__ if name != "custom"):
         options = {"suspect": range(5)} if name == "speed_shift" else {}
 
         def factory(data: bs.ResponseData, name: str = name, **others: str) -> pm.Model:
@@ -58,9 +56,9 @@ def models(_: Path) -> None:
             "sample s": ours["wall s"],
             "evidence / fit": timed(fit.evidence)[1] / ours["wall s"],
             "check / fit": timed(bs.check, fit)[1] / ours["wall s"],
-            "bulk ESS / s": ours["bulk ESS / s"],
-            "explicit": theirs["bulk ESS / s"],
-            "ratio": ours["bulk ESS / s"] / theirs["bulk ESS / s"],
+            "ESS / s": ours["ESS / s"],
+            "explicit": theirs["ESS / s"],
+            "ratio": ours["ESS / s"] / theirs["ESS / s"],
         }
     show(rows)
 

@@ -34,15 +34,17 @@ def with_nutpie(model: pm.Model) -> Sampler:
     return lambda: nutpie.sample(compiled, seed=1, **options)
 
 
+def _slopes(name: str, n_items: int) -> pt.TensorVariable:
+    mean, sd = pm.Normal(f"{name}_log_mean", -0.5, 1), pm.LogNormal(f"{name}_log_sd", -1.05, 0.5)
+    return pm.Deterministic(name, pt.exp(mean + sd * pm.Normal(f"{name}_z", shape=n_items)))
+
+
 def plain_pymc(data: bs.ResponseData) -> pm.Model:
     """Write srt_2d as an analyst would, with two standard normal parameters per person."""
     score = scores(data)
     person, item = data.person_index, data.item_index
     with pm.Model() as model:
-        a1, a2 = (
-            pm.LogNormal(name, pm.Normal(f"{name}_log_mean", -0.5, 1), 0.35, shape=data.n_items)
-            for name in ("ability_slope", "speed_slope")
-        )
+        a1, a2 = (_slopes(name, data.n_items) for name in ("ability_slope", "speed_slope"))
         intercept = pm.Normal("intercept", 0, 3, shape=(data.n_items, 3))
         rho = pm.Uniform("rho", -1, 1)
         z1, z2 = (pm.Normal(name, shape=data.n_persons) for name in ("z1", "z2"))

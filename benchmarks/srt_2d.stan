@@ -13,10 +13,15 @@ transformed data {
 }
 parameters {
   vector[2] log_mean;
-  vector<lower=0>[K] ability_slope, speed_slope;
+  vector<lower=0>[2] log_sd;
+  vector[K] z_ability, z_speed;
   matrix[K, 3] intercept;
   real<lower=-1, upper=1> rho;
   vector[P] z1, z2;
+}
+transformed parameters {
+  vector[K] ability_slope = exp(log_mean[1] + log_sd[1] * z_ability);
+  vector[K] speed_slope = exp(log_mean[2] + log_sd[2] * z_speed);
 }
 model {
   vector[N] a = ability_slope[item] .* z1[person];
@@ -24,8 +29,9 @@ model {
   vector[N] ea = exp(a), ev = exp(v);
   matrix[K, 3] eb = exp(intercept);
   log_mean ~ normal(-0.5, 1);
-  ability_slope ~ lognormal(log_mean[1], 0.35);
-  speed_slope ~ lognormal(log_mean[2], 0.35);
+  log_sd ~ lognormal(-1.05, 0.5);
+  z_ability ~ std_normal();
+  z_speed ~ std_normal();
   to_vector(intercept) ~ normal(0, 3);
   z1 ~ std_normal();
   z2 ~ std_normal();

@@ -31,15 +31,13 @@ def cpu_seconds() -> float:
 
 
 def efficiency(run: Callable[[], xr.DataTree], names: list[str]) -> dict[str, float]:
-    """Time a sampler, and find its least bulk and tail ESS over the variables named."""
+    """Time a sampler, and find the least of its bulk and tail ESS over the variables named."""
     start = cpu_seconds()
     idata, wall = timed(run)
     cpu = cpu_seconds() - start
-    bulk, tail = (
-        min(float(v.min()) for v in az.ess(idata, var_names=names, method=m).data_vars.values())
-        for m in ("bulk", "tail")
-    )
-    return {"wall s": wall, "CPU s": cpu, "bulk ESS / s": bulk / cpu, "tail ESS / s": tail / cpu}
+    tables = (az.ess(idata, var_names=names, method=method) for method in ("bulk", "tail"))
+    ess = min(float(v.min()) for table in tables for v in table.data_vars.values())
+    return {"wall s": wall, "CPU s": cpu, "ESS / s": ess / cpu}
 
 
 def python(*arguments: Any, **environment: str) -> tuple[str, float]:

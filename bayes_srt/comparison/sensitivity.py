@@ -34,7 +34,8 @@ def prior_sensitivity(
     """Fit two models again with narrower and wider default priors, and follow their Bayes factor.
 
     A width multiplies the SD of every default prior, which for a lognormal one is that of the
-    log. The uniform prior of ρ, and priors that you set, stay as they are.
+    log. Where that SD is learned, it multiplies its median. The uniform prior of ρ, and priors
+    that you set, stay as they are.
 
     Parameters
     ----------

@@ -81,8 +81,8 @@ class Mixed:
     def logpdf(self, t):
         return np.log(0.8 * self.parts[0].pdf(t) + 0.2 * self.parts[1].pdf(t))
 
-    def logsf(self, t):
-        return np.log(0.8 * self.parts[0].sf(t) + 0.2 * self.parts[1].sf(t))
+    def sf(self, t):
+        return 0.8 * self.parts[0].sf(t) + 0.2 * self.parts[1].sf(t)
 
 
 # In PyMC and in SciPy, by a log time m and a positive k.
@@ -135,7 +135,7 @@ def test_other_times_with_timeouts_against_scipy(times):
         ):
             time = theirs(truth["level"][i] - 0.3 * speed, truth["k"][i])
             if late:
-                joint[p] += time.logsf(t) if hasattr(time, "logsf") else np.log(time.ccdf(t))
+                joint[p] += np.log(time.sf(t) if hasattr(time, "sf") else time.ccdf(t))
             else:
                 joint[p] += time.logpdf(t) + np.log(expit((2 * x - 1) * (ability + truth["b"][i])))
     model = custom(data, **options)
