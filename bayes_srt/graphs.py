@@ -1,6 +1,7 @@
 """Running PyTensor graphs that are not worth compiling."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import wraps
 from threading import RLock
 from typing import Any
@@ -8,17 +9,20 @@ from typing import Any
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
+from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.mode import Mode
-from pytensor.graph import Variable, ancestors, clone_replace, rewrite_graph
+from pytensor.compile.rewriting import inline_ofg_node
+from pytensor.graph import Variable, ancestors, clone_replace, node_rewriter, rewrite_graph
+from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.rewriting.basic import MergeOptimizer, SequentialGraphRewriter, dfs_rewriter
-from pytensor.tensor.rewriting.ofg import inline_symbolic_for_fusion
 from pytensor.xtensor.type import XTensorVariable, as_xtensor
 
 type Variables = Sequence[Variable]
 
 PLAIN_NUMPY = Mode(linker="py", optimizer=None)
-# A softmax that is left whole would be compiled to C, and would hold the GIL.
-_STEPS = SequentialGraphRewriter(dfs_rewriter(inline_symbolic_for_fusion), MergeOptimizer())
+# An Op with a graph inside would compile that to C, once for all threads.
+_INLINE = node_rewriter([OpFromGraph])(lambda _, node: inline_ofg_node(node))
+_STEPS = SequentialGraphRewriter(dfs_rewriter(_INLINE), MergeOptimizer())
 _WITHOUT_REPEATS = Mode(linker="py", optimizer=_STEPS)
 _CONFIG = RLock()  # all threads share PyTensor's settings
 
@@ -39,8 +43,14 @@ def interpret(inputs: Variables, outputs: Variables) -> Callable[..., list[Any]]
     """Make a function that evaluates a graph with NumPy. Threads may not share it."""
     graph = without_dims(inputs, outputs)
     function = pytensor.function(*graph, mode=_WITHOUT_REPEATS, on_unused_input="ignore")
-    # A switch evaluates the branch that it discards too.
-    return np.errstate(all="ignore")(lambda *arguments: function(*arguments))
+    loops = any(isinstance(node.op, HasInnerGraph) for node in function.maker.fgraph.apply_nodes)
+
+    def run(*arguments: Any) -> list[Any]:
+        # A switch evaluates the branch that it discards too. A loop's copies share their storage.
+        with np.errstate(all="ignore"), _CONFIG if loops else nullcontext():
+            return function(*arguments)
+
+    return run
 
 
 def as_plain(variable: Variable) -> Any:

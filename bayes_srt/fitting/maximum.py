@@ -19,7 +19,7 @@ from bayes_srt.models.priors import free_name
 from bayes_srt.posterior.curvature import Blocks
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.parallel import count_cores, serial_blas
-from bayes_srt.posterior.peak import Objective, Peak, ascend, survey
+from bayes_srt.posterior.peak import Objective, Peak, ascend, hold, survey
 from bayes_srt.results.integration_error import MAX_REFINEMENTS, TOLERANCE, lattice_error
 from bayes_srt.results.maximum_likelihood import MaximumLikelihood, Optimum
 
@@ -139,7 +139,7 @@ def _search(likelihood: Likelihood, density: Density, with_errors: bool, cores: 
         converged = bool(abs(objective(x)[1]).max() < _LEVEL)
         if with_errors or not converged:
             peak, converged = _find_maximum(
-                objective, x, blocks if likelihood.large else None, cores
+                objective, x, (floor, ceiling), blocks if likelihood.large else None, cores
             )
             x = peak.x
         x = x.clip(floor, ceiling)
@@ -167,10 +167,17 @@ def _search(likelihood: Likelihood, density: Density, with_errors: bool, cores: 
 
 
 def _find_maximum(
-    objective: Objective, x: Floats, blocks: Blocks | None, cores: int
+    objective: Objective,
+    x: Floats,
+    bounds: tuple[Floats, Floats],
+    blocks: Blocks | None,
+    cores: int,
 ) -> tuple[Peak, bool]:
     for _ in range(_MAX_ROUNDS):
-        peak = survey(objective, x, 1e-5, cores, blocks)
+        # The gradient jumps at a bound, which would spoil the curvature of the other elements too.
+        at_bound = (x < bounds[0] + 1e-3) | (x > bounds[1] - 1e-3)
+        held = at_bound & (abs(objective(x)[1]) < _LEVEL)
+        peak = survey(hold(objective, held, x, precision=0), x, 1e-5, cores, blocks)
         root = peak.root(_FLAT / 100)
         if np.sum((peak.gradient @ root) ** 2) / 2 < _SHORTFALL / 10:
             return peak, True

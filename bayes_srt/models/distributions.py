@@ -11,9 +11,11 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.shape_utils import change_dist_size
+from pymc.logprob.abstract import MeasurableOp
 from pymc.pytensorf import collect_default_updates
-from pytensor.graph import clone_replace
+from pytensor.graph import graph_replace
 from pytensor.tensor import TensorVariable
+from pytensor.tensor.elemwise import DimShuffle
 
 
 class Distribution(Protocol):
@@ -110,6 +112,7 @@ class FromPyMC(NamedTuple):
     """A PyMC ``.dist()``, or an expression in one whose density PyMC can derive."""
 
     variable: Any
+    given: list[Any]  # what it was made from, which may be random too
 
     def logp(self, value: TensorVariable) -> TensorVariable:
         return pm.logp(self.variable, value.astype(self.variable.dtype))
@@ -117,18 +120,26 @@ class FromPyMC(NamedTuple):
     def log_survival(self, value: TensorVariable) -> TensorVariable:
         return pm.logccdf(self.variable, value)
 
+    def _resized(self, variable: Any, size: Any) -> Any:
+        """Give each response a draw of its own, as m + s * pm.Normal.dist() does not."""
+        node = variable.owner
+        if node is None or variable in self.given:
+            return variable
+        if isinstance(node.op, MeasurableOp):
+            return change_dist_size(variable, (size,)) if variable.ndim <= 1 else variable
+        inputs = [self._resized(own, size) for own in node.inputs]
+        if inputs == node.inputs:
+            return variable
+        if isinstance(node.op, DimShuffle) and node.inputs[0].ndim == 0:
+            return inputs[0]
+        return node.op.make_node(*inputs).outputs[variable.index]
+
     def draw(self, rng: Any, size: Any) -> tuple[Any, TensorVariable]:
-        drawn = self.variable
-        if drawn.ndim == 0 and hasattr(drawn.owner.op, "ndim_supp"):
-            drawn = change_dist_size(drawn, (size,))
-        if drawn.type.shape != (None,):
-            raise ValueError(
-                "A transformed distribution must depend on a trait or a parameter. Give it one."
-            )
+        drawn = self._resized(self.variable, size)
         # Each of its own generators gives way to the one that was passed, in turn.
-        updates = collect_default_updates([drawn])
+        updates = collect_default_updates([drawn], inputs=self.given)
         outputs = [drawn, *updates.values()]
         for k, own in enumerate(updates, start=1):
-            outputs = clone_replace(outputs, {own: rng})
+            outputs = graph_replace(outputs, {own: rng})
             rng = outputs[k]
         return rng, outputs[0]

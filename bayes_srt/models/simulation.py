@@ -1,6 +1,6 @@
 """Responses of new persons from known parameters."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from bayes_srt.data.labels import labelled
 from bayes_srt.data.rules import Deadline, deadline_by_item
 from bayes_srt.graphs import interpret
 from bayes_srt.models.description import Description, description_of
+from bayes_srt.models.families.custom import custom
 from bayes_srt.models.family import Family
 from bayes_srt.models.layout import Layout
 from bayes_srt.models.truth import read_truth
@@ -30,7 +31,7 @@ def simulate(
     n_items: int | None = None,
     items_per_person: int | None = None,
     covariates: pd.DataFrame | pd.Series | None = None,
-    traits: pd.DataFrame | Sequence[str] | None = None,
+    traits: pd.DataFrame | None = None,
     random_seed: Seed = None,
     **options: Any,
 ) -> tuple[ResponseData, pd.DataFrame]:
@@ -39,7 +40,8 @@ def simulate(
     Parameters
     ----------
     factory : callable
-        One of `bayes_srt.models`, such as ``srt_2d``.
+        One of `bayes_srt.models`, such as ``srt_2d``, or a function from data to a model, such as
+        a `functools.partial` of `models.custom`.
     parameters : mapping
         A value for every parameter of the model but its hyperparameters. Values are
         broadcast over items. The ``parameters`` of a fit will do. A Series or DataFrame
@@ -58,7 +60,6 @@ def simulate(
     traits : DataFrame, optional
         The persons, in place of new ones: a row for each, and a column for each of the model's
         traits, such as the ``true_persons`` of an earlier call. The population then has no say.
-        For `models.custom`, a list of names is the factory's argument.
     random_seed : int or numpy.random.Generator, optional
     **options
         For the factory, such as ``variant``, ``bins``, ``parts`` or ``suspect``.
@@ -78,8 +79,11 @@ def simulate(
     >>> data.n_responses, list(persons.columns)
     (2000, ['ability', 'speed'])
     """
-    if isinstance(traits, list | tuple) and all(isinstance(name, str) for name in traits):
-        options, traits = options | {"traits": traits}, None
+    if factory is custom:
+        raise TypeError(
+            "Bind a custom model's arguments first, and pass functools.partial(models.custom, "
+            "response=..., traits=..., item_parameters=...) as the factory."
+        )
     if traits is not None and covariates is not None:
         raise ValueError("Covariates bear only on the traits, so pass either those or `traits`.")
     family, probe = _family_of(factory, deadline is not None, options)

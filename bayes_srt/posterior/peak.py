@@ -42,9 +42,10 @@ def whiten(objective: Objective, center: Floats, root: Floats) -> Objective:
     return whitened
 
 
-def hold(objective: Objective, held: NDArray[np.bool_], at: Floats) -> Objective:
-    """Fix some elements in an objective, and give them a narrow normal density of their own."""
-    precision = 25.0
+def hold(
+    objective: Objective, held: NDArray[np.bool_], at: Floats, precision: float = 25.0
+) -> Objective:
+    """Fix some elements in an objective, and give them a normal density of their own."""
     if not held.any():
         return objective
 

@@ -43,7 +43,7 @@ FUNCTIONS = {
         lambda x: x ** pt.floor(abs(x) / 100 + 2),
         lambda x: x ** (abs(x) // 100 + 2),
     ),
-    "gammaln": (lambda x: pt.gammaln(abs(x) + 3), lambda x: special.gammaln(abs(x) + 1)),
+    "gammaln": (lambda x: pt.gammaln(abs(x) + 3), lambda x: special.gammaln(abs(x) + 3)),
     "conditions": (
         lambda x: pt.where((x >= 0) & ~pt.eq(x, 1) | (x < -5), pt.clip(x, -9, 9), pt.sign(x)),
         lambda x: np.where((x >= 0) & (x != 1) | (x < -5), x.clip(-9, 9), np.sign(x)),

@@ -1,3 +1,5 @@
+from functools import partial
+
 import arviz as az
 import numpy as np
 import pandas as pd
@@ -125,7 +127,9 @@ def test_other_times_with_timeouts_against_scipy(times):
     truth = {"b": spread(-1, 1), "level": spread(2.2, 2.9), "k": spread(1.5, 2.5), "rho": 0.5}
     priors = {"b": NORMAL, "level": NORMAL, "k": pm.LogNormal.dist()}
     options = TRAITS | {"response": response, "item_parameters": priors}
-    data, _ = bs.simulate(custom, truth, n_persons=8, deadline=DEADLINES, random_seed=1, **options)
+    data, _ = bs.simulate(
+        partial(custom, **options), truth, n_persons=8, deadline=DEADLINES, random_seed=1
+    )
     assert data.n_timeouts
     ability, speed, log_weight = grid(0.5)
     joint = np.tile(log_weight, (8, 1))
@@ -147,10 +151,56 @@ def test_it_simulates_what_the_factory_does():
     n = 20_000
     theirs = CENSORED.simulate(n)[0].select(items=1)
     ours = bs.simulate(
-        custom, TRUTH, n_persons=n, deadline=DEADLINES, response=lognormal, random_seed=1, **PLAIN
+        partial(custom, response=lognormal, **PLAIN),
+        TRUTH,
+        n_persons=n,
+        deadline=DEADLINES,
+        random_seed=1,
     )[0].select(items=1)
     signed = [own.rt * (2 * own.correct - 1) for own in (ours, theirs)]
     assert stats.ks_2samp(*signed).pvalue > 1e-3
+
+
+def _quick_or_slow(share):
+    components = [pm.LogNormal.dist(0, 0.5), pm.LogNormal.dist(2, 0.5)]
+    return pm.Mixture.dist(pm.math.stack([share, 1 - share], axis=-1), components)
+
+
+# A time in PyMC, and the distribution function of its log, by a location m.
+DRAWN = {
+    name: (lambda m, f=ours: f(m, 2.0), lambda y, m, f=theirs: f(m, 2.0).cdf(np.exp(y)))
+    for name, (ours, theirs) in TIMES.items()
+    if name != "mixture"
+} | {
+    "a constant distribution, moved": (
+        lambda m: pm.math.exp(m + 0.5 * pm.Logistic.dist()),
+        lambda y, m: expit(2 * (y - m)),
+    ),
+    "constant components": (
+        lambda m: _quick_or_slow(pm.math.sigmoid(m - 3)),
+        lambda y, m: (
+            expit(m - 3) * stats.norm.cdf(2 * y) + expit(3 - m) * stats.norm.cdf(2 * y - 4)
+        ),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", DRAWN)
+def test_simulated_responses_are_independent_given_the_returned_persons(name):
+    time, cdf = DRAWN[name]
+
+    def response(ability, speed, level):
+        return {"correct": pm.Bernoulli.dist(logit_p=2 * ability), "rt": time(level - speed)}
+
+    factory = partial(custom, response=response, item_parameters={"level": NORMAL}, **TRAITS)
+    truth = {"level": 4.0, "rho": 0.5}
+    data, persons = bs.simulate(factory, truth, n_persons=2000, n_items=2, random_seed=0)
+    own = persons.iloc[data.person_index]
+    u = cdf(np.log(data.rt), 4 - own["speed"].to_numpy())
+    assert stats.kstest(u, "uniform").pvalue > 1e-3
+    surprise = data.correct - expit(2 * own["ability"].to_numpy())
+    for a, b in (u[::2], u[1::2]), (u, surprise), (surprise, own["ability"]):
+        assert abs(np.corrcoef(a, b)[0, 1]) < 0.08
 
 
 @pytest.mark.parametrize("first", ["correct", "rt"])
@@ -168,7 +218,12 @@ def test_one_measure_may_depend_on_the_other(first):
 
     options = {"response": response, "traits": ["ability"], "item_parameters": {"b": NORMAL}}
     data, _ = bs.simulate(
-        custom, {"b": 0.0}, n_persons=20_000, n_items=1, deadline=20, random_seed=0, **options
+        partial(custom, **options),
+        {"b": 0.0},
+        n_persons=20_000,
+        n_items=1,
+        deadline=20,
+        random_seed=0,
     )
     likelihood = np.exp(integrand(custom(data, **options), {"b": [0.0]}).by_person(Lattice()))
     wrong, right = (stats.lognorm(0.5, scale=np.exp(m)) for m in (2, 3))
@@ -229,7 +284,9 @@ FOLDED = {"response": folded, "traits": ["trait"], "item_parameters": {"level": 
 
 @pytest.fixture(scope="module")
 def two_modes():
-    data, _ = bs.simulate(custom, {"level": 0.0}, n_persons=40, n_items=6, random_seed=0, **FOLDED)
+    data, _ = bs.simulate(
+        partial(custom, **FOLDED), {"level": 0.0}, n_persons=40, n_items=6, random_seed=0
+    )
     return data, np.linspace(-5, 5, 2001)
 
 
@@ -329,6 +386,27 @@ def test_everything_works_on_a_custom_model_and_agrees_with_the_factory(tmp_path
     )
 
 
+@each(
+    "time",
+    {
+        "Weibull": lambda m: pm.Weibull.dist(2, pm.math.exp(m)),
+        "truncated": lambda m: pm.Truncated.dist(pm.Gamma.dist(2, pm.math.exp(-m)), lower=0.5),
+    },
+    quick=["Weibull"],
+)
+def test_threads_make_the_same_replicates(time):
+    factory = partial(
+        custom,
+        response=lambda speed, level: {"rt": time(level - 0.3 * speed)},
+        traits=["speed"],
+        item_parameters={"level": NORMAL},
+    )
+    data, _ = bs.simulate(factory, {"level": spread(1, 2)}, n_persons=100, random_seed=0)
+    ml = bs.maximize(factory(data))
+    one, two = (bs.check(ml, replicates=200, cores=n, random_seed=0).table for n in (1, 2))
+    pd.testing.assert_frame_equal(one, two)
+
+
 def _returning(**distributions):
     return lambda trait, level: {name: own(trait + level) for name, own in distributions.items()}
 
@@ -353,6 +431,8 @@ def _returning(**distributions):
             r"\['level'\] has no effect",
         ),
         ({"response": lambda trait, level, deadline: {}}, "the data has none"),
+        ({"response": _returning(rt=lambda m: pm.LogNormal("rt", m))}, r"call .*\.dist"),
+        ({"response": _returning(rt=lambda m: pm.LogNormal.dist(expit(m)))}, "pm.math"),
         ({"traits": ["trait", "level"]}, "used twice"),
         ({"traits": []}, "1 to 8 names"),
         ({"parameters": {"item": 1.0}}, "by the model itself"),

@@ -130,6 +130,13 @@ def test_the_maxima_on_timss(case):
     assert ml.log_likelihood == pytest.approx(case[1], abs=0.3)
 
 
+@pytest.mark.thorough
+def test_a_tail_that_runs_off_leaves_the_other_errors_finite():
+    with pytest.warns(bs.ConvergenceWarning, match=r"for item 'ME62152' \(time_tail runs to inf"):
+        ml = bs.maximize(factory(timss(), parts=ALL))
+    assert ml.moments("spread_sd")[1] < 0.02
+
+
 @pytest.fixture(scope="module")
 def fitted():
     truth, data, persons = simulate(ALL, 300)

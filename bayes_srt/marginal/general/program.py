@@ -28,6 +28,7 @@ from bayes_srt.marginal.general import functions
 from bayes_srt.marginal.general.elementwise import unroll
 from bayes_srt.marginal.general.functions import EXPRESSIONS, ON_TRUTH_VALUES, WHERE_POSITIVE
 from bayes_srt.marginal.general.quadrature import SWEEP
+from bayes_srt.marginal.general.simplifying import Sources, negated, parsed, simplified, terms
 from bayes_srt.marginal.jit import publish
 
 
@@ -100,9 +101,9 @@ def translate(
     )
     stable = rewrite_graph(list(cases), include=("canonicalize", "stabilize"), clone=False)
     densities = [pt.as_tensor(array.item(), dtype="float64") for array in unroll(stable, scalars)]
-    densities = rewrite_graph(densities, include=(), clone=False)  # merges what is equal
-
-    item_columns, response_columns = _columns(densities, own_traits, item, response)
+    sources = Sources(own_traits, item, response)
+    densities = [simplified(density, sources) for density in _merged(densities)]
+    item_columns, response_columns = _columns(densities := _merged(densities), sources)
     columns = [*item_columns, *response_columns]
     roots = [column.type() for column in columns]
     densities = clone_replace(densities, dict(zip(columns, roots, strict=True)))
@@ -110,24 +111,34 @@ def translate(
     return Translation(program, item, response, item_columns, response_columns)
 
 
-def _columns(outputs: Variables, *groups: Variables) -> tuple[Variables, Variables]:
-    """Find the largest parts of a graph that depend on the second or the third group alone."""
-    uses = {variable: {k} for k, group in enumerate(groups) for variable in group}
-    needed = list(outputs)
-    for node in toposort(outputs):
-        own = set[int]().union(*(uses.get(variable, ()) for variable in node.inputs))
-        uses |= dict.fromkeys(node.outputs, own)
-        if own not in ({1}, {2}):
-            needed += node.inputs
-    distinct = dict.fromkeys(needed)
-    return [v for v in distinct if uses.get(v) == {1}], [v for v in distinct if uses.get(v) == {2}]
+def _merged(outputs: Variables) -> Any:
+    """Make one variable of those that are equal."""
+    return rewrite_graph(clone_replace(list(outputs)), include=(), clone=False)
+
+
+def _columns(outputs: Variables, sources: Sources) -> tuple[Variables, Variables]:
+    """Find the largest parts of a graph that depend on the item alone, or on the response."""
+    inside = (node for node in toposort(outputs) if not sources.known_ahead(node.outputs[0]))
+    needed = dict.fromkeys([*outputs, *(v for node in inside for v in node.inputs)])
+    return [v for v in needed if sources(v) == {1}], [v for v in needed if sources(v) == {2}]
+
+
+def _without_softplus(density: Variable) -> list[Any]:
+    """Return the rest of a log density, and then x for each of its terms -softplus(x)."""
+    rest, logits = [], []
+    for term in terms(density):
+        if (own := negated(term)) is not None and parsed(own)[0] == "Softplus":
+            logits.append(pt.cast(own.owner.inputs[0], "float64"))
+        else:
+            rest.append(term)
+    return [pt.add(np.float64(0), *rest), *logits]
 
 
 def _write(cases: Variables, traits: Variables, item: Variables, response: Variables) -> Program:
     """Fill `out` with the log-likelihood, its slopes in the traits, and those in each column."""
     n_traits, n_columns, writer = len(traits), max(len(item), 1), _Writer()
     lines = [f"t{j}, g{j} = load(traits, {j}), full(0.0)" for j in range(n_traits)]
-    lines += ["log_likelihood = full(0.0)", "for k in range(item.shape[1]):"]
+    lines += ["log_likelihood, product = full(0.0), full(1.0)", "for k in range(item.shape[1]):"]
     lines += _indent(["i = item[p, k]", "if i < 0:", "    break"])
     lines += _indent([f"first = {1 + n_traits} + k * {n_columns}"])
     for number, density in enumerate(cases):
@@ -135,18 +146,27 @@ def _write(cases: Variables, traits: Variables, item: Variables, response: Varia
         writer.names |= {v: f"full(table[i, {j}])" for j, v in enumerate(item)}
         writer.names |= {v: f"full(data[p, k, {1 + j}])" for j, v in enumerate(response)}
         slopes = pt.grad(density, [*traits, *item], disconnected_inputs="ignore")
-        graph = [density, *(pt.cast(slope, "float64") for slope in slopes)]
+        parts = _without_softplus(density)
+        graph = [*parts, *(pt.cast(slope, "float64") for slope in slopes)]
         steps = "canonicalize", "stabilize", "specialize"
-        density, *slopes = rewrite_graph(clone_replace(graph), include=steps, clone=False)
+        graph = rewrite_graph(clone_replace(graph), include=steps, clone=False)
+        (rest, *logits), slopes = graph[: len(parts)], graph[len(parts) :]
 
-        value = [*writer.statements([density]), f"log_likelihood += {writer.name(density)}"]
+        value = [*writer.statements([rest, *logits]), f"log_likelihood += {writer.name(rest)}"]
+        for x in map(writer.name, logits):  # one logarithm serves many responses
+            value += [
+                f"log_likelihood -= max(0.0, {x})",
+                f"product = product * (1.0 + _decay({x}))",
+            ]
         gradient = list(writer.statements(slopes))
         names = [writer.name(slope) for slope in slopes] + ["full(0.0)"]
         gradient += [f"g{j} += {names[j]}" for j in range(n_traits)]
         gradient += [f"store(out, first + {j}, {names[n_traits + j]})" for j in range(n_columns)]
         body = [*value, "if gradient:", *_indent(gradient)]
         lines += _indent([f"if data[p, k, 0] == {number}:", *_indent(body)])
-    lines += ["store(out, 0, log_likelihood)"]
+    flush = "log_likelihood, product = log_likelihood - log(product), full(1.0)"
+    lines += _indent(["if k % 32 == 31:", *_indent([flush])])
+    lines += [flush, "store(out, 0, log_likelihood)"]
     lines += [f"store(out, {1 + j}, g{j})" for j in range(n_traits)]
     head = "def sweep(table, item, data, p, traits, gradient, out, lanes):"
     return Program("\n".join([head, *_indent(lines), ""]), tuple(writer.by_lane))

@@ -25,6 +25,12 @@ _TAKEN = {*BY_PERSON, "deadline", "responses", "observed", "item_index", "effect
 _TAKEN |= {"person", "slot", "measure", "covariate", "chain", "draw", "n_responses"}
 _EXAMPLE = "{'correct': pm.Bernoulli.dist(logit_p=...), 'rt': pm.LogNormal.dist(...)}"
 
+_SYMBOLIC = (
+    "This came from `response`, whose arguments are symbolic vectors. In it, call a distribution's "
+    ".dist(), use pm.math in place of NumPy and SciPy, and pm.math.switch in place of `if`. "
+    "A mixture's weights go on the last axis."
+)
+
 
 @factory
 def custom(
@@ -68,10 +74,16 @@ def custom(
     _check_names(response, names, population, data)
 
     def wrapped(**values: Any) -> Response:
-        return {name: _wrap(own) for name, own in _checked(call_by_name(response, values)).items()}
+        returned = _checked(call_by_name(response, values))
+        return {name: _wrap(own, list(values.values())) for name, own in returned.items()}
 
     binned = bins is not None or cuts is not None
     given = {name: pt.dvector(name) for name in names + ["deadline"] * (data.deadline is not None)}
+    try:
+        call_by_name(response, given)
+    except (TypeError, ValueError) as error:
+        error.add_note(_SYMBOLIC)
+        raise
     distributions = wrapped(**given)
     outcome: Outcome = Times("correct" in distributions) if "rt" in distributions else Scores()
     _check_density(outcome, distributions, given, names)
@@ -139,15 +151,15 @@ def _checked(returned: Any) -> Mapping[str, Any]:
     return returned
 
 
-def _wrap(own: Any) -> Any:
+def _wrap(own: Any, given: list[Any]) -> Any:
     if callable(own):
-        return lambda value: _wrap(own(value))
+        return lambda value: _wrap(own(value), [*given, value])
     if not (isinstance(own, pt.TensorVariable) and rvs_in_graph([own]) and own.ndim <= 1):
         raise TypeError(
             f"`response` must return distributions of one value per response, like {_EXAMPLE}; "
             f"got {own!r}. Stack a mixture's components on the last axis."
         )
-    return FromPyMC(own)
+    return FromPyMC(own, given)
 
 
 def _check_density(outcome: Outcome, response: Response, given: Any, names: list[str]) -> None:
