@@ -5,6 +5,7 @@ item pay for a weak speed, and turns the Bayes factor against it.
 """
 
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,14 +15,14 @@ import bayes_srt as bs
 
 REPLICATIONS, N_ITEMS, PROB = 12, 20, 0.94
 CONDITIONS = {"design": ["two_pl", "srt_2d", "weak speed"]}
-_FIT = {"chains": 2, "draws": 500, "cores": 1, "progressbar": False}
+_FIT: dict[str, Any] = {"chains": 2, "draws": 500, "cores": 1, "progressbar": False}
 
 
 def replicate(rng: np.random.Generator, design: str) -> pd.DataFrame:
     """Fit one data set. Return a row per slope, or the log Bayes factor for speed."""
     slopes = ["ability_slope", "speed_slope"][: 1 + (design != "two_pl")]
     factory = bs.models.two_pl if design == "two_pl" else bs.models.srt_2d
-    truth = {name: rng.lognormal(-0.5, 0.8, N_ITEMS) for name in slopes}
+    truth: dict[str, Any] = {name: rng.lognormal(-0.5, 0.8, N_ITEMS) for name in slopes}
     if design == "weak speed":
         truth = {"ability_slope": 0.5, "speed_slope": 0.3}
     truth["intercept"] = rng.normal(0, 1, N_ITEMS if design == "two_pl" else (N_ITEMS, 3))
