@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
+from pymc.logprob.utils import local_remove_check_parameter
 from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.mode import Mode
 from pytensor.compile.rewriting import inline_ofg_node
@@ -51,6 +52,12 @@ def interpret(inputs: Variables, outputs: Variables) -> Callable[..., list[Any]]
             return function(*arguments)
 
     return run
+
+
+def unchecked(outputs: Variables) -> Variables:
+    """Drop PyMC's checks of parameters, which fail a whole vector for one element."""
+    remove = dfs_rewriter(local_remove_check_parameter)
+    return rewrite_graph(list(outputs), include=(), custom_rewrite=remove, clone=True)
 
 
 def as_plain(variable: Variable) -> Any:

@@ -77,8 +77,8 @@ def _calibrate(data: ResponseData, scores: bool) -> Known:
 def _read(table: pd.DataFrame, data: ResponseData, scores: bool) -> dict[str, Floats]:
     if (model := table.attrs.get("calibration", {}).get("model", "")).startswith(_OTHER_MODELS):
         raise DataError(
-            f"These statistics hold for plain lognormal times, and `items` is from {model}. "
-            "Use a fit without parts, or leave `items` out."
+            f"These statistics hold for plain lognormal times, and the items are from {model}. "
+            "Use a fit of a lognormal model without parts."
         )
     used = data.responses_per_item > 0
     rows = rows_for(table, data.items[used], "item", "items")

@@ -11,10 +11,11 @@ from bayes_srt.data import DataError, ResponseData
 from bayes_srt.data.errors import name_labels, quote
 from bayes_srt.data.labels import labelled, locate, refuse_repeats, spelling
 from bayes_srt.models.family import Family
+from bayes_srt.models.identification import pinned_down
 from bayes_srt.models.parameters import Parameter
 
 # What `items()` gives beside the estimates.
-_COMPANIONS = ("_sd", "_se", "_lower", "_upper")
+COMPANIONS = ("_sd", "_se", "_lower", "_upper")
 
 
 class Anchors(NamedTuple):
@@ -73,6 +74,8 @@ def read_anchors(family: Family, table: Any, data: ResponseData) -> Anchors:
             with_slope = given[name].notna().all(axis=1) if name in given else False
             lacking = values.notna().all(axis=1) > with_slope
             _refuse(items, lacking, _needs(parameter.name, name))
+    if not any(p.scales or p.locates for p in family.item_parameters):
+        located, scaled = pinned_down(family, known, data)
     return Anchors(known, frozenset(located), frozenset(scaled))
 
 
@@ -118,7 +121,7 @@ def _by_item(family: Family, frame: pd.DataFrame, items: pd.Index) -> pd.DataFra
     """Return floats with a row for every item and a column for every value."""
     valid = [name for p in family.item_parameters for name in column_names(family, p)]
     valid += ["difficulty"] if family.has_difficulty else []
-    ignored = {"n_responses", *(name + suffix for name in valid for suffix in _COMPANIONS)}
+    ignored = {"n_responses", *(name + suffix for name in valid for suffix in COMPANIONS)}
     if unknown := [name for name in frame if name not in valid and name not in ignored]:
         raise DataError(
             f"`fixed` has the column {name_labels(unknown)}, which is no item parameter of "

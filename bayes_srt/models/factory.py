@@ -1,7 +1,7 @@
 """The arguments that the factories have in common, declared and documented once."""
 
 import inspect
-from collections.abc import Callable, Iterator, KeysView, Sequence, ValuesView
+from collections.abc import Callable, Iterator, KeysView, Mapping, Sequence, ValuesView
 from copy import copy
 from functools import wraps
 from typing import Any, Literal, TypedDict, cast
@@ -103,6 +103,8 @@ def factory[**P](function: Callable[P, Family]) -> Callable[P, pm.Model]:
 
 def _with_parts(family: Family, listed: Any) -> Family:
     names, found = known_parts.__all__, dict[str, Part]()
+    if isinstance(listed, Mapping):
+        raise TypeError(f"`parts` takes a list of the parts to add, among {names}, and no dict.")
     if not pd.api.types.is_list_like(listed):
         listed = [] if listed is None else [listed]
     for given in listed:

@@ -38,6 +38,8 @@ class Part:
     item_parameters
     traits
         The SD of each new trait, by the trait's name.
+    locates
+        By an item parameter of the family, a new trait whose origin is set by fixing it.
     in_fast_paths
         Whether the fast paths of the families that take it know of it.
     """
@@ -47,6 +49,7 @@ class Part:
     terms: Mapping[str, Callable[..., Any]] = field(repr=False, compare=False)
     item_parameters: Sequence[Parameter] = field(default=(), repr=False, compare=False)
     traits: Mapping[str, Parameter] = field(default_factory=dict, repr=False, compare=False)
+    locates: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
     in_fast_paths: bool = field(default=False, repr=False)
 
 
@@ -134,10 +137,14 @@ class Family:
 
     def adding(self, part: Part) -> "Family":
         """Return the family with one more part."""
+        own = [
+            replace(p, locates=(*p.locates, part.locates[p.name])) if p.name in part.locates else p
+            for p in self.item_parameters
+        ]
         return replace(
             self,
             parts=(*self.parts, part),
-            item_parameters=[*self.item_parameters, *part.item_parameters],
+            item_parameters=[*own, *part.item_parameters],
             population=self.population.adding(part.traits),
             calibration=f"{self.calibration} + {part.name}",
             fast_path=self.fast_path if part.in_fast_paths else None,

@@ -61,7 +61,10 @@ def check_names(priors: Priors, parameters: Sequence[Parameter], others: Sequenc
     if not isinstance(priors, Mapping):
         raise TypeError(f"`priors` must be a dict from name to prior, with names among {valid}.")
     if unknown := [name for name in priors if name not in valid]:
-        raise ValueError(f"This model has no parameter {unknown}. Its priors are for {valid}.")
+        raise ValueError(
+            f"This model has no parameter {unknown}. Its priors are for {valid}. Those of a part "
+            "need it in `parts`."
+        )
 
 
 def free_name(model: pm.Model, name: str) -> str:

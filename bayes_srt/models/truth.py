@@ -26,6 +26,7 @@ def read_truth(
         raise ValueError(
             f"{family.title} takes the parameters {names}; got {list(given)}."
             + unused * " Effects need `covariates`."
+            + (set(given) > set(names) and not unused) * " Those of a part need it in `parts`."
         )
 
     by_item = [

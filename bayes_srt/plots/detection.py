@@ -35,8 +35,10 @@ def person_times(source: Screen | Result, person: Any, suspect: Any = None) -> F
     matplotlib.figure.Figure
     """
     fit = check_fit(source.fit if isinstance(source, Screen) else source)
-    if "time_intensity" not in fit.parameters:
-        raise ValueError(f"This plot needs a lognormal model, and this is {fit.family.title}.")
+    if "lognormal times" not in fit.family.features or fit.family.parts:
+        raise ValueError(
+            f"This plot needs a lognormal model without parts, and this is {fit.family.title}."
+        )
     [position] = locate(fit.data.persons, [person], "person")
     if not fit.data.responses_per_person[position]:
         raise DataError(f"Person {person!r} has no responses.")

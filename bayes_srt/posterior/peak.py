@@ -91,7 +91,8 @@ def climb(
     if not np.isfinite(value):
         raise ValueError(
             "The model's log density is not finite at its initial point. "
-            "Check the priors; model.debug() shows the term at fault."
+            "Check that the priors keep each parameter in its range, such as an SD above zero, "
+            "and that the model allows every observed value. model.debug() shows the term at fault."
         )
     rng, sketch = np.random.default_rng(0), None
     # Scales change on the way, and most where an estimate runs off, so they are measured anew.

@@ -1,9 +1,12 @@
 """What it takes to repeat an analysis: calls, priors, seeds and versions."""
 
+import inspect
 import platform
 from collections.abc import Mapping
+from contextlib import suppress
 from hashlib import sha256
 from importlib.metadata import version
+from textwrap import dedent
 from typing import Any
 
 import numpy as np
@@ -43,6 +46,9 @@ def methods_section(fits: Mapping[str, Fit], calls: Mapping[str, str]) -> Blocks
     blocks: Blocks = [table(frame, whole | {"R-hat": ".3f"})]
     for name, fit in fits.items():
         inner = [*listed("list", "Calls", _calls(fit)), *listed("list", "Priors", _priors(fit))]
+        if response := fit.likelihood.graph.description.options.get("response"):
+            with suppress(OSError, TypeError):  # not every function has a source
+                inner.insert(0, Block("code", dedent(inspect.getsource(response))))
         blocks.append(Block("folded", inner, f"Options and priors of {name}"))
     versions = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
     facts = {

@@ -26,7 +26,7 @@ _PROSE = 26  # characters, beyond which a cell wraps
 class Block(NamedTuple):
     """A part of a section other than a paragraph, which is a plain string."""
 
-    kind: Literal["verdict", "heading", "list", "alert", "table", "figures", "folded"]
+    kind: Literal["verdict", "heading", "list", "alert", "table", "figures", "folded", "code"]
     content: Any
     title: str = ""
 

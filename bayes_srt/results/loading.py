@@ -1,5 +1,6 @@
 """A saved result, back as it was."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
@@ -105,6 +106,14 @@ def _from_user(path: Path, recipe: dict[str, Any], data: ResponseData, given: An
         return model
 
     is_model = isinstance(given, pm.Model)
+    if not is_model:
+        try:
+            inspect.signature(given).bind(data)
+        except TypeError:
+            raise TypeError(
+                "`model` must be a model, or a function from the data to one. The function that "
+                "models.custom was given goes in `response`."
+            ) from None
     try:
         if is_model:
             return with_saved_priors(checked(given), recipe)

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayes_srt.arrays import Floats
 from bayes_srt.data import DataError
+from bayes_srt.data.errors import name_labels
 from bayes_srt.marginal.general.placing import draw_from
 from bayes_srt.marginal.lattice import Lattice
 from bayes_srt.models.likelihood import PROBES, Likelihood, Point
@@ -55,9 +56,11 @@ def moments_over(
     for chunk in batched(points, held):
         for own, mean, sd in thread_map(at, chunk, cores):
             if not np.isfinite(own).all():
+                odd = name_labels(likelihood.data.persons[~np.isfinite(own)])
                 raise DataError(
-                    "A new person lies some hundred SDs from the fitted population, too far to be "
-                    "scored. Check the times and covariates for codes and other units."
+                    f"The responses of person {odd} are impossible under the fit, or too far from "
+                    "its population to be scored. Check the times and covariates for codes and "
+                    "other units, or leave the person out."
                 )
             log_sum = np.logaddexp(log_sum, own)
             first, second = first + mean, second + mean**2 + sd**2

@@ -367,5 +367,8 @@ def check_fit(fit: Any, *traits: str) -> Result:
     if not isinstance(fit, Result):
         raise TypeError(f"Expected a Fit, as from bayes_srt.sample; got {type(fit).__name__}.")
     if lacking := [trait for trait in traits if trait not in fit.family.traits]:
-        raise ValueError(f"This needs a model with {lacking[0]}, and this is {fit.family.title}.")
+        raise ValueError(
+            f"This needs a model with {lacking[0]}, and this is {fit.family.title}, whose traits "
+            f"are named {list(fit.family.traits)}."
+        )
     return fit

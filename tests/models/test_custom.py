@@ -381,9 +381,9 @@ def test_everything_works_on_a_custom_model_and_agrees_with_the_factory(tmp_path
     pd.testing.assert_series_equal(*(own["log_likelihood"] for own in scores), atol=0.05)
     checks = bs.check(fit, replicates=100)
     assert len(checks.failed) <= 1
-    assert "models.custom(data, response=&lt;the function lognormal&gt;" in (
-        bs.report(fit, checks=checks).html
-    )
+    page = bs.report(fit, checks=checks).html
+    assert "models.custom(data, response=&lt;the function lognormal&gt;" in page
+    assert "pm.LogNormal.dist(" in page
 
 
 @each(
@@ -405,6 +405,74 @@ def test_threads_make_the_same_replicates(time):
     ml = bs.maximize(factory(data))
     one, two = (bs.check(ml, replicates=200, cores=n, random_seed=0).table for n in (1, 2))
     pd.testing.assert_frame_equal(one, two)
+
+
+@pytest.mark.parametrize(
+    ("fixed", "freed"),
+    [
+        ({"slope": 1.2}, ["ability_sd"]),
+        ({"slope": 0.0}, []),
+        ({"sigma": 0.5}, []),
+        ({"intensity": 2.5}, ["speed_mean"]),
+        ({"slope": 1.2, "intercept": 0.3}, ["ability_mean", "ability_sd"]),
+        (
+            {"slope": 1.2, "intercept": 0.3, "intensity": 2.5, "sigma": 0.5},
+            ["ability_mean", "ability_sd", "speed_mean"],
+        ),
+    ],
+)
+def test_fixed_items_free_what_they_identify(fixed, freed):
+    data = CENSORED.simulate(20)[0]
+    model = custom(data, lognormal, fixed=pd.DataFrame(fixed, data.items[:1]), **PLAIN)
+    assert [p.name for p in description_of(model).population.parameters] == ["rho", *freed]
+
+
+@pytest.mark.parametrize(
+    ("logit", "fixed", "freed"),
+    [
+        (lambda ability, a, b: a * (ability - b), {"b": [1.0]}, ["ability_mean"]),
+        (lambda ability, a, b: a * (ability - b), {"b": [1.0, 0]}, ["ability_mean", "ability_sd"]),
+        (lambda ability, a, b: a * ability**2 + b, {"a": [1.0], "b": [0.0]}, ["ability_sd"]),
+    ],
+)
+def test_fixed_items_free_no_more_than_they_identify(logit, fixed, freed):
+    data, fixed = CENSORED.simulate(20)[0], pd.DataFrame(fixed)
+    model = custom(
+        data,
+        lambda ability, a, b: {"correct": pm.Bernoulli.dist(logit_p=logit(ability, a, b))},
+        traits=["ability"],
+        item_parameters={"a": pm.LogNormal.dist(), "b": NORMAL},
+        fixed=fixed.set_axis(data.items[: len(fixed)]),
+    )
+    assert [p.name for p in description_of(model).population.parameters] == freed
+
+
+@pytest.mark.thorough
+def test_anchors_link_an_abler_group_as_the_factory_does():
+    truth = {"ability_slope": spread(0.8, 1.6), "intercept": spread(-1, 1)}
+    raised = truth | {"intercept": truth["intercept"] + truth["ability_slope"]}
+    data, _ = bs.simulate(bs.models.two_pl, raised, n_persons=1000, random_seed=0)
+    anchors = pd.DataFrame(truth, data.items).iloc[::2]
+
+    def response(ability, ability_slope, intercept):
+        return {"correct": pm.Bernoulli.dist(logit_p=ability_slope * ability + intercept)}
+
+    priors = {"ability_slope": pm.LogNormal.dist(), "intercept": NORMAL}
+    ours = bs.maximize(
+        custom(data, response, traits="ability", item_parameters=priors, fixed=anchors)
+    )
+    theirs = bs.maximize(bs.models.two_pl(data, fixed=anchors))
+    assert ours.parameters["ability_mean"] == pytest.approx(1, abs=0.2)
+    pd.testing.assert_frame_equal(ours.summary(), theirs.summary(), atol=0.005)
+
+
+def test_a_model_whose_parameters_have_a_narrow_range_is_built(two_modes):
+    def response(ability, guess, gain):
+        return {"correct": pm.Bernoulli.dist(p=guess + gain * pm.math.sigmoid(ability))}
+
+    priors = {"guess": pm.Uniform.dist(0, 0.1), "gain": pm.Uniform.dist(0, 0.9)}
+    model = custom(two_modes[0], response, traits="ability", item_parameters=priors)
+    assert np.isfinite(model.compile_logp()(model.initial_point()))
 
 
 def _returning(**distributions):
@@ -433,6 +501,9 @@ def _returning(**distributions):
         ({"response": lambda trait, level, deadline: {}}, "the data has none"),
         ({"response": _returning(rt=lambda m: pm.LogNormal("rt", m))}, r"call .*\.dist"),
         ({"response": _returning(rt=lambda m: pm.LogNormal.dist(expit(m)))}, "pm.math"),
+        ({"response": _returning(correct=pm.Bernoulli.dist)}, "If it is a logit"),
+        ({"response": lambda trait, level, rt: {}}, "lambda rt"),
+        ({"item_parameters": {"level": NORMAL, "level_sd": NORMAL}}, "errors and intervals"),
         ({"traits": ["trait", "level"]}, "used twice"),
         ({"traits": []}, "1 to 8 names"),
         ({"parameters": {"item": 1.0}}, "by the model itself"),

@@ -233,3 +233,13 @@ def test_parts_may_be_given_in_any_form_and_order():
 def test_refusals(build, message):
     with pytest.raises(ValueError, match=message):
         build(simulate([], 5)[1])
+
+
+@pytest.mark.thorough
+def test_anchors_show_a_more_erratic_group():
+    truth = BOTH | ADDED["spread"]
+    wider = truth | {"time_precision": truth["time_precision"] * np.exp(-0.3)}
+    data, _ = bs.simulate(factory, wider, parts=["spread"], n_persons=500, random_seed=0)
+    anchors = pd.DataFrame({"time_precision": truth["time_precision"]}, data.items).iloc[::2]
+    found = bs.maximize(factory(data, parts=["spread"], fixed=anchors)).summary().loc["spread_mean"]
+    assert abs(found.iloc[0] - 0.3) < 3 * found.iloc[1] < 0.1

@@ -1,7 +1,8 @@
 """A model whose response distribution the user writes, in PyMC's distributions."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, Unpack
 
 import numpy as np
@@ -11,8 +12,9 @@ from pytensor.graph import ancestors
 
 from bayes_srt.data import DataError, ResponseData
 from bayes_srt.data.bins import Cuts, time_bins
-from bayes_srt.graphs import interpret
+from bayes_srt.graphs import interpret, unchecked
 from bayes_srt.marginal.general.quadrature import MAX_TRAITS
+from bayes_srt.models.anchors import COMPANIONS
 from bayes_srt.models.distributions import FromPyMC
 from bayes_srt.models.factory import Options, factory
 from bayes_srt.models.family import Family, call_by_name
@@ -26,9 +28,9 @@ _TAKEN |= {"person", "slot", "measure", "covariate", "chain", "draw", "n_respons
 _EXAMPLE = "{'correct': pm.Bernoulli.dist(logit_p=...), 'rt': pm.LogNormal.dist(...)}"
 
 _SYMBOLIC = (
-    "This came from `response`, whose arguments are symbolic vectors. In it, call a distribution's "
-    ".dist(), use pm.math in place of NumPy and SciPy, and pm.math.switch in place of `if`. "
-    "A mixture's weights go on the last axis."
+    "Its arguments are symbolic vectors by response. In it, call a distribution's .dist(), use "
+    "pm.math in place of math, NumPy and SciPy, and pm.math.switch in place of `if`. Known values "
+    "by item are item parameters that `fixed` gives. A mixture's weights go on the last axis."
 )
 
 
@@ -72,21 +74,23 @@ def custom(
     population = Population(_ordered(traits))
     names = [*population.traits, *item_parameters, *shared]
     _check_names(response, names, population, data)
+    for own in population.traits, list(item_parameters):
+        if twice := [name + end for name in own for end in COMPANIONS if name + end in own]:
+            raise ValueError(
+                f"Tables of results need the names {twice} for errors and intervals. Rename them."
+            )
 
     def wrapped(**values: Any) -> Response:
-        returned = _checked(call_by_name(response, values))
+        with _symbolic():
+            returned = call_by_name(response, values)
+        returned = _checked(returned)
         return {name: _wrap(own, list(values.values())) for name, own in returned.items()}
 
     binned = bins is not None or cuts is not None
     given = {name: pt.dvector(name) for name in names + ["deadline"] * (data.deadline is not None)}
-    try:
-        call_by_name(response, given)
-    except (TypeError, ValueError) as error:
-        error.add_note(_SYMBOLIC)
-        raise
     distributions = wrapped(**given)
     outcome: Outcome = Times("correct" in distributions) if "rt" in distributions else Scores()
-    _check_density(outcome, distributions, given, names)
+    _check_density(outcome, distributions, given, population.traits)
     if binned:
         if len(distributions) < 2 or callable(distributions["correct"]):
             raise ValueError(
@@ -104,6 +108,14 @@ def custom(
         population=population,
         calibration="a custom model",
     )
+
+
+@contextmanager
+def _symbolic() -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"`response` failed: {str(error).rstrip('.')}. {_SYMBOLIC}") from error
 
 
 def _ordered(traits: Any) -> tuple[str, ...]:
@@ -135,6 +147,11 @@ def _check_names(
     ]
     if "deadline" in needed and data.deadline is None:
         raise DataError("`response` takes a `deadline`, and the data has none. Read it with one.")
+    if observed := [name for name in needed if name in ("correct", "rt") and name not in names]:
+        raise ValueError(
+            f"`response` cannot take {observed}. To make one measure depend on the other, return "
+            "a function for it, as in {'correct': lambda rt: pm.Bernoulli.dist(...), 'rt': ...}."
+        )
     if unknown := [name for name in needed if name not in (*names, "deadline")]:
         raise ValueError(
             f"`response` takes {unknown}, which are not among {names}. Add them to `traits`, "
@@ -153,16 +170,20 @@ def _checked(returned: Any) -> Mapping[str, Any]:
 
 def _wrap(own: Any, given: list[Any]) -> Any:
     if callable(own):
-        return lambda value: _wrap(own(value), [*given, value])
-    if not (isinstance(own, pt.TensorVariable) and rvs_in_graph([own]) and own.ndim <= 1):
+        return lambda value: _wrap(_symbolic()(own)(value), [*given, value])
+    if not (isinstance(own, pt.TensorVariable) and rvs_in_graph([own])):
         raise TypeError(
-            f"`response` must return distributions of one value per response, like {_EXAMPLE}; "
-            f"got {own!r}. Stack a mixture's components on the last axis."
+            f"`response` must return distributions of PyMC's, like {_EXAMPLE}; got {own!r}."
+        )
+    if own.ndim > 1:
+        raise TypeError(
+            "A distribution in `response` must have one value per response. Stack a mixture's "
+            "weights and components on the last axis."
         )
     return FromPyMC(own, given)
 
 
-def _check_density(outcome: Outcome, response: Response, given: Any, names: list[str]) -> None:
+def _check_density(outcome: Outcome, response: Response, given: Any, traits: Sequence[str]) -> None:
     """Refuse a function that does not define each response by itself, with all that it takes."""
     observed = pt.tensor(shape=(None, 2)[: 1 + bool(outcome.measures)])
     x, t = outcome.restore(observed)
@@ -178,7 +199,8 @@ def _check_density(outcome: Outcome, response: Response, given: Any, names: list
             "A distribution in `response` has a random parameter. Make that a trait or a "
             "parameter, or use pm.Mixture."
         )
-    if idle := [name for name in names if given[name] not in set(ancestors([density]))]:
+    used = set(ancestors([density]))
+    if idle := [name for name, v in given.items() if name != "deadline" and v not in used]:
         raise ValueError(f"{idle} has no effect in `response`. Use it there, or leave it out.")
     own = {
         name: response[name](other) if callable(response[name]) else response[name]
@@ -191,7 +213,7 @@ def _check_density(outcome: Outcome, response: Response, given: Any, names: list
     total = pt.ones(())
     if "correct" in own:
         total = sum(pt.exp(own["correct"].logp(pt.full_like(x, k))) for k in (0, 1))
-    function = interpret([*given.values(), observed], [density, total])
+    function = interpret([*given.values(), observed], unchecked([density, total]))
     values = np.random.default_rng(0).uniform(0.3, 0.7, (len(given), 3))
     seen = np.array([[1, 0.2], [0, 0.1], [1, 0.25]])
     seen = seen if outcome.measures else seen[:, int(t is not None)]
@@ -204,3 +226,13 @@ def _check_density(outcome: Outcome, response: Response, given: Any, names: list
         )
     if np.any((abs(totals - 1) > 1e-6) & np.isfinite(together)):
         raise TypeError("'correct' must be 0 or 1, as under pm.Bernoulli.dist(logit_p=...).")
+    sweep = np.linspace(-4, 4, 33)
+    along = [
+        sweep if name in traits else 0 * sweep + v[0] for name, v in zip(given, values, strict=True)
+    ]
+    proper = np.isclose(function(*along, seen[[0] * len(sweep)])[1], 1)
+    if proper.any() and not proper.all():
+        raise ValueError(
+            "The probability of 'correct' leaves 0 to 1 for some values of the traits. If it is a "
+            "logit, name it so: pm.Bernoulli.dist(logit_p=...)."
+        )

@@ -28,5 +28,6 @@ def spread() -> Part:
         name="spread",
         requires="lognormal times",
         traits={"spread": standard_deviation("spread_sd", 0.15, 0.75)},
+        locates={"time_precision": "spread"},
         terms={"rt": _scaled},
     )
