@@ -75,6 +75,11 @@ def prior_sensitivity(
                 "Only a Fit of a factory's model, with nothing added, can be fitted again, and "
                 f"{name} is not one. Build it with other priors yourself, and use bayes_factor."
             )
+        if fit.family.priors:
+            raise TypeError(
+                f"All the priors of {name} are your own, so a width would change none. Build it "
+                "with other priors yourself, and use bayes_factor."
+            )
     rng, cores = np.random.default_rng(random_seed), count_cores(cores)
     by_width = {1.0: evidence_of(fits)}
     for width in np.setdiff1d(asked, [1.0]).tolist():

@@ -381,6 +381,8 @@ def test_everything_works_on_a_custom_model_and_agrees_with_the_factory(tmp_path
     pd.testing.assert_series_equal(*(own["log_likelihood"] for own in scores), atol=0.05)
     checks = bs.check(fit, replicates=100)
     assert len(checks.failed) <= 1
+    with pytest.raises(TypeError, match="a width would change none"):
+        bs.prior_sensitivity(fit, theirs)
     page = bs.report(fit, checks=checks).html
     assert "models.custom(data, response=&lt;the function lognormal&gt;" in page
     assert "pm.LogNormal.dist(" in page
