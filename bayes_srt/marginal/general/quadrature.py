@@ -235,13 +235,14 @@ def _refine(w: _Work, p: int, tolerance: float) -> int:
     """Double the nodes until the estimate settles, and return the number of blocks."""
     _evaluate(w, p, np.int64(0), np.bool_(False))
     n_blocks, estimate, square = 1, _weigh(w, np.int64(1), 1.0)[0], 1e-4
+    rate = 8 if len(w.shift) < 4 else 4  # on many axes, twice the nodes only halve the error
     while (square > tolerance**2 or n_blocks < 2 * len(w.shift)) and n_blocks * LANES < MAX_NODES:
         for block in range(n_blocks, 2 * n_blocks):
             _evaluate(w, p, block, np.bool_(False))
         n_blocks, before = 2 * n_blocks, estimate
         estimate = _weigh(w, n_blocks, 1.0)[0]
         # Two estimates can agree by chance, so earlier changes count too, at the rate they fall.
-        square = (estimate - before) ** 2 + square / 8
+        square = (estimate - before) ** 2 + square / rate
     return n_blocks
 
 
