@@ -54,12 +54,13 @@ def test_likelihood_and_gradient(n_items, rho, scale):
     np.testing.assert_allclose(per_person(model, truth | HYPER), expected_value, atol=1e-6, rtol=0)
 
     a1, a2, intercept = truth["ability_slope"], truth["speed_slope"], truth["intercept"]
-    x = np.r_[0, np.log(a1), 0, np.log(a2), intercept.ravel(), logit((1 + rho) / 2)]
+    pooling = [0, 0]  # the mean and SD of a trait's log slopes
+    x = np.r_[pooling, np.log(a1), pooling, np.log(a2), intercept.ravel(), logit((1 + rho) / 2)]
     value, gradient = Density(model)(x, Lattice(), prior=False)
     by_chain_rule = np.r_[
-        0,
+        pooling,
         expected["ability_slope"] * a1,
-        0,
+        pooling,
         expected["speed_slope"] * a2,
         expected["intercept"].ravel(),
         expected["rho"] * (1 - rho**2) / 2,
