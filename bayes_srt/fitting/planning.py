@@ -21,6 +21,7 @@ _DRAWS = 1000
 # SD over the probes of log posterior - log normal approximation. A good fit gives 1 or 2.
 _FAR_FROM_NORMAL = 3.0
 _MAYBE_EMPTY = 0.3  # SD of the log of a class's share
+_INFORMATION = 0.05  # roughly, of one response about a log slope
 _COLLAPSE = 1.0  # of a log spread, from its initial value
 
 
@@ -29,8 +30,9 @@ def first_plan(
 ) -> Plan:
     """Whiten by the normal approximation, and choose the rule and the tuning by its draws."""
     if likelihood.explicit:  # the mode is far from the mass, and the Hessian too large
-        start = starting_point(density)
-        return Plan(start, None, Pooling.none(), Lattice(), chains, _DRAWS, 500, 0.8, "nuts")
+        guess = _INFORMATION * likelihood.data.responses_per_item.mean()
+        pooling, start = Pooling.at(density, starting_point(density), guess)
+        return Plan(start, None, pooling, Lattice(), chains, _DRAWS, 500, 0.8, "nuts")
     blocks, (x, rule) = Blocks(density.items()), find_mode(likelihood, density, 0.05, cores)
     covariance = block_covariance(partial(density, lattice=rule), x, blocks, cores)
     pooling, start = Pooling.at(density, x, covariance)

@@ -274,7 +274,8 @@ class Times(Outcome):
         low, middle, high = np.quantile(y, [0.02, 0.5, 0.98], axis=1)[..., None]
         unit = np.maximum(high - low, 0.05) / 2
         end = np.arcsinh(np.minimum((np.log(np.c_[limit]) - middle) / unit, 12))
-        half = (end + np.arcsinh(12)) / 2
+        # Draws that are nearly all timeouts show no width, so the start does not rest on it alone.
+        half = (end + np.arcsinh(np.maximum(12, 6 / unit))) / 2
         u = end + half * (_NODES - 1)
         t = np.exp(middle + unit * np.sinh(u))
         weight = t * unit * np.cosh(u) * half * _WEIGHTS

@@ -71,7 +71,10 @@ def compile_graph(
             break
     else:
         final = graph if derive is None else derive(roots[: len(inputs)], graph)
-        function = pytensor.function(roots, final, mode=_MODE, on_unused_input="ignore").vm.jit_fn
+        # With fastmath, fresh code rounds otherwise than cached code, and a seed repeats nothing.
+        with pytensor.config.change_flags(numba__fastmath=False):
+            linked = pytensor.function(roots, final, mode=_MODE, on_unused_input="ignore")
+        function = linked.vm.jit_fn
         _compiled.append((derive, roots, graph, function))
 
     data = [np.require(value, requirements=["C", "W"]) for value in interpret([], fixed)()]

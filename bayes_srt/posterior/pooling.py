@@ -63,15 +63,15 @@ class Pooling(NamedTuple):
     numbers: Floats  # (element, 4): λ, η, and what is added to those two elements
 
     @classmethod
-    def none(cls) -> "Pooling":
-        """Make the identity."""
-        return cls(np.empty((0, 3), np.intp), np.empty((0, 4)))
+    def at(
+        cls, density: Density, x: Floats, covariance: csr_array | float
+    ) -> tuple["Pooling", Floats]:
+        """Read λ and η off a mode x at given SDs, and the covariance there. Return its y too.
 
-    @classmethod
-    def at(cls, density: Density, x: Floats, covariance: csr_array) -> tuple["Pooling", Floats]:
-        """Read λ and η off a mode x at given SDs, and the covariance there. Return its y too."""
-        model, point, variance = density.model, density.constrain(x), covariance.diagonal()
-        positions, numbers = [cls.none().positions], [cls.none().numbers]
+        A number in place of the covariance is a guess at every λ.
+        """
+        model, point = density.model, density.constrain(x)
+        positions, numbers = [np.empty((0, 3), np.intp)], [np.empty((0, 4))]
         for variable, mean, sd in pools_of(model):
             own, [of_sd], of_mean = density.positions(variable.name), density.positions(sd.name), -1
             m, s = np.zeros(len(own)), point[sd.name]
@@ -82,7 +82,11 @@ class Pooling(NamedTuple):
                 m += np.broadcast_to(value, point[variable.name].shape).ravel()
             if mean in model.free_RVs and mean.ndim == 0 and not model.rvs_to_transforms[mean]:
                 [of_mean] = density.positions(mean.name)
-            precision = np.maximum(1 / variance[own] - s**-2, 1e-3)
+            precision = (
+                covariance
+                if isinstance(covariance, float)
+                else np.maximum(1 / covariance.diagonal()[own] - s**-2, 1e-3)
+            )
             eta = x[own] * (precision + s**-2) - m * s**-2
             added = np.log(s) - x[of_sd], m - x[of_mean] * (of_mean >= 0)
             positions.append(np.column_stack(np.broadcast_arrays(own, of_sd, of_mean)))

@@ -100,7 +100,8 @@ def test_persons_are_drawn_from_their_exact_conditionals(n_items, rho, scale):
     scores, truth = case(n_items, rho, scale)
     integrand = Likelihood(bs.models.srt_2d(from_scores(scores)))(truth | HYPER)
     rng, n = np.random.default_rng(0), 20_000
-    anchors = rng.normal(0, 5, integrand.new_anchors().shape)  # useless ones must do no harm
+    # Useless anchors must do no harm.
+    anchors = [rng.normal(0, 5, own.shape) for own in integrand.new_anchors()]
     draws = np.array([integrand.draw(anchors, rng) for _ in range(n)])
     _, means, sds = integrand.moments(Lattice())
     assert len(np.unique(draws)) == draws.size

@@ -13,7 +13,9 @@ from tests.support import to_scores
 
 @pytest.fixture(scope="module")
 def idata(model):
-    return pm.sample(model=model, draws=1500, chains=4, random_seed=1, progressbar=False)
+    return pm.sample(
+        model=model, draws=1500, chains=4, target_accept=0.95, random_seed=1, progressbar=False
+    )
 
 
 @pytest.mark.thorough

@@ -42,7 +42,7 @@ def test_numbers_from_the_data_and_learned_sds_come_from_the_file(path, monkeypa
     expected = {
         "time_intensity": stats.norm(np.log(data.rt).mean(), 2),
         "time_precision_log_mean": stats.norm(0.5, 1),
-        "time_precision_log_sd": stats.lognorm(0.6, scale=0.35),
+        "time_precision_log_sd": stats.lognorm(0.5, scale=0.35),
     }
     for name, prior in expected.items():
         np.testing.assert_allclose(density(loaded.model, name, 0.7), prior.logpdf(0.7), rtol=1e-6)
