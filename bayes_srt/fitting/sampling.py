@@ -181,8 +181,17 @@ def draw_parameters(
                     "Sampling again %s.",
                     "with smaller steps" if diagnostics.divergences else "for longer",
                 )
+            elif not (laplace or likelihood.general) and _stuck(diagnostics, plan):
+                plan = replace(plan, sampler="nuts")
+                tell("Sampling again by NUTS.")
             else:
                 return idata, diagnostics
+
+
+def _stuck(diagnostics: Diagnostics, plan: Plan) -> bool:
+    """Say whether quarter turns met a tail far from normal, which tuning had not shown."""
+    slow = diagnostics.min_ess_tail < plan.chains * plan.draws / 20
+    return plan.sampler == "hmc" and (slow or diagnostics.divergences > 0)
 
 
 def _poor(diagnostics: Diagnostics, plan: Plan) -> bool:

@@ -171,3 +171,18 @@ def test_a_learned_spread_is_not_started_in_its_funnel():
     fit = sample(bs.models.two_pl(simulated(200, 40), priors=priors))
     assert_clean(fit)
     assert fit.idata.sample_stats["n_steps"].mean() < 32
+
+
+@pytest.mark.filterwarnings("ignore::bayes_srt.ConvergenceWarning")
+def test_nuts_takes_over_with_the_user_s_settings_after_a_divergence(monkeypatch):
+    run_hmc, diverged = sampling.run_hmc, []
+
+    def diverging(*arguments):
+        diverged.append(run := run_hmc(*arguments))
+        run.idata["sample_stats"]["diverging"].values[0, 0] = True
+        return run
+
+    monkeypatch.setattr(sampling, "run_hmc", diverging)
+    posterior = sample(bs.models.srt_2d(simulated(600, 8)), draws=100).idata.posterior
+    assert len(diverged) == 1
+    assert (posterior.attrs["inference_library"], posterior.sizes["draw"]) == ("nutpie", 100)
