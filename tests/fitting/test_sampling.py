@@ -183,6 +183,8 @@ def test_nuts_takes_over_with_the_user_s_settings_after_a_divergence(monkeypatch
         return run
 
     monkeypatch.setattr(sampling, "run_hmc", diverging)
-    posterior = sample(bs.models.srt_2d(simulated(600, 8)), draws=100).idata.posterior
+    posterior = sample(
+        bs.models.srt_1d(simulated(600, 8), variant="coomans"), draws=100
+    ).idata.posterior
     assert len(diverged) == 1
     assert (posterior.attrs["inference_library"], posterior.sizes["draw"]) == ("nutpie", 100)
