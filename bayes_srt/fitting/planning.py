@@ -21,7 +21,7 @@ _DRAWS = 1000
 # SD over the probes of log posterior - log normal approximation. A good fit gives 1 or 2.
 _FAR_FROM_NORMAL = 3.0
 _MAYBE_EMPTY = 0.3  # SD of the log of a class's share
-_INFORMATION = 0.05  # roughly, of one response about a log slope
+_INFORMATION = 0.2  # roughly, of one response about a log slope
 _COLLAPSE = 1.0  # of a log spread, from its initial value
 
 
