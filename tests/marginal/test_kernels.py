@@ -173,6 +173,14 @@ def test_mass_beyond_reach_is_not_cut_off_in_silence():
     assert run(problem)[0][0] == -np.inf
 
 
+@pytest.mark.parametrize("slope", [50.0, 300.0, 3000.0])
+def test_a_slope_that_is_all_but_a_step_has_a_likelihood(slope):
+    """With no intercept, half of all persons answer such an item wrongly."""
+    terms, none = np.array([[[0, 0], [0, slope]]]), np.zeros((1, 1), np.int32)
+    problem = np.zeros((1, 1)), np.zeros((1, 1, 1)), terms, np.int32([CATEGORICAL]), none, none[0]
+    assert run(problem)[0] == pytest.approx(np.log(0.5), abs=1e-6)
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 @pytest.mark.parametrize("field", ["terms", "curvature"])
 def test_parameters_that_are_not_finite_have_no_likelihood(field, bad):

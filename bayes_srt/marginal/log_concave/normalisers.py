@@ -87,6 +87,20 @@ def least_sd(curvature: Floats, terms: Floats, kinds: Indices, rows: Indices) ->
     return most[: width - 1]
 
 
+@helper
+def step_in_range(terms: Floats, step: float) -> float:
+    """Shorten a step on a single axis, up to 64 times, until the steepest row can be tabled.
+
+    A slope that few responses bound can reach the hundreds, where a sampler must meet no wall.
+    """
+    steepest = 1.0
+    for r in range(terms.shape[0]):
+        for s in range(terms.shape[1]):
+            steepest = max(steepest, abs(terms[r, s, 1]))
+    longest = _LARGEST_EXPONENT / (steepest * LANES / 2)
+    return longest if step / 64 < longest < step else step
+
+
 @kernel
 def new_packed(most_rows: int, n_terms: int) -> Packed:
     """Allocate room for `pack`."""

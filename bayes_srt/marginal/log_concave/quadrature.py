@@ -22,6 +22,7 @@ from bayes_srt.marginal.log_concave.normalisers import (
     least_sd,
     new_tables,
     pull_back,
+    step_in_range,
     tabulate,
 )
 from bayes_srt.marginal.simd import (
@@ -271,7 +272,8 @@ def integrate(
     Returns
     -------
     log_integral : (person,)
-        -inf if an input is not finite, a loading is in the hundreds, Q is too large,
+        -inf if an input is not finite, a loading is in the thousands (hundreds, on two axes),
+        Q is too large,
         or some mass lies beyond `LAST_REACH`.
     mean : (person, axis)
         The posterior mean of z, which is the gradient of log I_p in T_p.
@@ -295,6 +297,8 @@ def integrate(
     log_cell = 0.0
     for axis in range(n_axes):
         step[axis] *= spacing
+        if n_axes == 1:
+            step[0] = step_in_range(terms, step[0])
         log_cell += np.log(step[axis] / np.sqrt(2 * np.pi))
 
     room = max(64, 2**16 // n_rows)
