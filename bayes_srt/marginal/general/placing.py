@@ -7,7 +7,7 @@ import numpy as np
 
 from bayes_srt.arrays import Floats
 from bayes_srt.marginal.general.nodes import Nodes
-from bayes_srt.marginal.general.quadrature import MAX_NODES
+from bayes_srt.marginal.general.weighing import MAX_NODES
 from bayes_srt.marginal.lattice import ROUGH, Lattice
 from bayes_srt.marginal.mixture import Mixture, choose
 from bayes_srt.marginal.simd import LANES

@@ -27,8 +27,8 @@ from bayes_srt.marginal import simd
 from bayes_srt.marginal.general import functions
 from bayes_srt.marginal.general.elementwise import unroll
 from bayes_srt.marginal.general.functions import EXPRESSIONS, ON_TRUTH_VALUES, WHERE_POSITIVE
-from bayes_srt.marginal.general.quadrature import SWEEP
 from bayes_srt.marginal.general.simplifying import Sources, negated, parsed, simplified, terms
+from bayes_srt.marginal.general.weighing import SWEEP
 from bayes_srt.marginal.jit import publish
 
 
