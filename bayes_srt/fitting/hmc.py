@@ -32,8 +32,8 @@ _ANGLE = 0.55 * np.pi  # a little more than a quarter turn makes up for the reje
 _MOST_STEPS = 256
 _DIVERGENT = 1000.0
 _ENOUGH = 40  # draws to learn from
-_FAR_FROM_NORMAL, _AS_DEAR_AS_NUTS = 0.3, 10
-_FURTHER = 1.6  # a quarter turn does not cross a heavy tail
+_ASTRAY, _FINER = 5.0, 4  # past this error in the energy, so many times the steps are tried
+_AS_DEAR_AS_NUTS = 10  # steps a draw
 
 
 class _Draw(NamedTuple):
@@ -51,6 +51,18 @@ class _State(NamedTuple):
     gradient: Any
     mixture: Any = None
     drawn: Any = None
+
+
+class _Point(NamedTuple):
+    """A position, its momentum, and what is known there."""
+
+    w: Floats
+    p: Floats
+    state: _State
+
+    @property
+    def energy(self) -> float:
+        return float(self.p @ self.p) / 2 - self.state.value
 
 
 class _Chain:
@@ -75,31 +87,39 @@ class _Chain:
         self.objective = self._objective(plan.rule)
         self.state = _State(*self.objective(self.w))
 
-    def follow(self, p: Floats, step: float, n_steps: int) -> tuple[Floats, Floats, _State]:
+    def follow(self, start: _Point, angle: float, n_steps: int) -> _Point:
         """Return the end of a trajectory. The kicks at its ends share a gradient with the next."""
-        w, state = self.w, self.state
+        (w, p, state), step = start, angle / n_steps
         for k in range(n_steps):
             w, p = _rotated(w, p + (step if k else step / 2) * (state.gradient + w), step)
             state = _State(*self.objective(w))
-            if not state.value > self.state.value - 100 * _DIVERGENT:
+            if not state.value > start.state.value - 100 * _DIVERGENT:
                 break
-        return w, p + step / 2 * (state.gradient + w), state
+        return _Point(w, p + step / 2 * (state.gradient + w), state)
 
     def move(self) -> _Draw:
-        """Make one transition."""
-        jitter, rounding, u, verdict = self.rng.random(4)
+        """Make one transition.
+
+        Where the posterior is stiffer than usual a trajectory goes astray, and is tried again in
+        finer steps. For detailed balance, that move is allowed only if the way back would need
+        them too (delayed rejection: Modi, Barnett and Carpenter 2024).
+        """
+        jitter, rounding, verdict = self.rng.random(3)
         angle = _ANGLE * (0.8 + self.plan.reach * jitter)
-        # Smaller steps now and then free a chain from a region that is stiffer than the rest.
-        n_steps = max(int(angle / np.exp(self.log_step) + rounding), 1) * (1 + 2 * (u < 0.1))
-        p = self.rng.standard_normal(len(self.w))
-        energy = p @ p / 2 - self.state.value
-        w, p, state = self.follow(p, angle / n_steps, n_steps)
-        error = p @ p / 2 - state.value - energy
-        accept = float(np.exp(min(-error, 0))) if np.isfinite(error) else 0.0
-        if verdict < accept:
-            self.w, self.state, energy = w, state, energy + error
-        stats = self.state.value, energy, accept, n_steps, not error < _DIVERGENT
-        return _Draw(self.w, *stats)
+        n_steps = max(int(angle / np.exp(self.log_step) + rounding), 1)
+        now = _Point(self.w, self.rng.standard_normal(len(self.w)), self.state)
+        end = self.follow(now, angle, n_steps)
+        accept = at_first = _acceptance(now, end)
+        if _astray(now, end):
+            end = self.follow(now, angle, _FINER * n_steps)
+            accept = _acceptance(now, end)
+            if way_back := verdict < accept:
+                accept *= _astray(end, self.follow(end, -angle, n_steps))
+            n_steps *= 1 + _FINER + way_back
+        diverging = not end.energy - now.energy < _DIVERGENT
+        now = end if verdict < accept else now
+        self.w, self.state = now.w, now.state
+        return _Draw(now.w, now.state.value, now.energy, at_first, n_steps, diverging)
 
     def run(self, steps: Iterable[int], tuning: bool, traits: Floats | None = None) -> list[_Draw]:
         """Make a draw for each step, and keep any persons' in ``traits`` (trait, draw, person)."""
@@ -134,18 +154,18 @@ class _ChainWithNodes(_Chain):
         value = self._objective(NO_NODES)(w)[0] + drawn.log_likelihood.sum()
         return _State(value, None, mixture, drawn)
 
-    def follow(self, p: Floats, step: float, n_steps: int) -> tuple[Floats, Floats, _State]:
+    def follow(self, start: _Point, angle: float, n_steps: int) -> _Point:
         """Kick in the middle of each step, as a gradient at an end would be of the old nodes."""
-        w, nodes = self.w, self.state.drawn.nodes
-        objective = self._objective(nodes)
+        (w, p, state), step = start, angle / n_steps
+        objective = self._objective(state.drawn.nodes)
         for k in range(n_steps):
             w, p = _rotated(w, p, step if k else step / 2)
             value, gradient = objective(w)
-            if not value > self.state.value - 100 * _DIVERGENT:
-                return w, p, _State(-np.inf, None)
+            if not value > state.value - 100 * _DIVERGENT:
+                return _Point(w, p, _State(-np.inf, None))
             p = p + step * (gradient + w)
         w, p = _rotated(w, p, step / 2)
-        return w, p, self._state_at(w, nodes)
+        return _Point(w, p, self._state_at(w, state.drawn.nodes))
 
     def move(self) -> _Draw:
         draw, old = super().move(), self.state
@@ -158,15 +178,17 @@ class _ChainWithNodes(_Chain):
         return self._objective(self.state.drawn.nodes)(self.w)[1]
 
 
+def _acceptance(start: _Point, end: _Point) -> float:
+    error = end.energy - start.energy
+    return float(np.exp(min(-error, 0))) if np.isfinite(error) else 0.0
+
+
+def _astray(start: _Point, end: _Point) -> bool:
+    return not abs(end.energy - start.energy) < _ASTRAY
+
+
 def _rotated(w: Floats, p: Floats, angle: float) -> tuple[Floats, Floats]:
     return cos(angle) * w + sin(angle) * p, cos(angle) * p - sin(angle) * w
-
-
-def _unexplained(w: Floats, gradient: Floats) -> float:
-    """Find the largest share of an axis's gradient that is not linear in it."""
-    w, gradient = w - w.mean(axis=0), gradient - gradient.mean(axis=0)
-    with np.errstate(all="ignore"):
-        return 1 - ((w * gradient).mean(axis=0) ** 2 / w.var(axis=0) / gradient.var(axis=0)).min()
 
 
 def _improved(plan: Plan, w: Floats, gradient: Floats) -> tuple[Plan, Floats, Floats]:
@@ -191,7 +213,7 @@ def run_hmc(
     cores: int,
     progressbar: bool,
 ) -> Run | None:
-    """Tune and draw. Return None if the posterior proves far from normal, and NUTS can serve."""
+    """Tune and draw. Return None if the steps prove so small that NUTS serves better, and can."""
     stop, general = Event(), isinstance(plan.rule, Nodes)
     kind = _ChainWithNodes if general else _Chain
     chains = [kind(likelihood, density, plan, own) for own in rng.spawn(plan.chains)]
@@ -225,10 +247,6 @@ def run_hmc(
                 probes = (plan.unconstrained(own) for own in w[spread(len(w), PROBES)])
                 survey = Survey.of([likelihood(density.constrain(x)) for x in probes])
                 plan = replace(plan, rule=survey.for_shifting(plan.node_error, rng))
-            if len(w) >= _ENOUGH and not _unexplained(w, gradient) < _FAR_FROM_NORMAL:
-                if not general:
-                    return None
-                plan = replace(plan, reach=_FURTHER)
             plan, mean, scale = _improved(plan, w, gradient) if len(w) >= _ENOUGH else (plan, 0, 1)
             for chain in chains:
                 chain.w = (chain.w - mean) / scale

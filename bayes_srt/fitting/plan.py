@@ -32,7 +32,7 @@ class Plan:
     target_accept: float
     sampler: str  # "hmc" or "nuts"
     reach: float = 0.4  # the range of the lengths of trajectories, in quarter turns
-    node_error: float = 0.2  # RMS, in a person's log-likelihood. It costs ESS, and no accuracy.
+    node_error: float = 0.12  # RMS, in a person's log-likelihood. It costs ESS, and no accuracy.
     verified: bool = False  # whether the nodes come from a whole run, so that tuning leaves them
 
     def unconstrained(self, w: Floats) -> Floats:

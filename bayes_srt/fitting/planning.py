@@ -22,6 +22,8 @@ _DRAWS = 1000
 _FAR_FROM_NORMAL = 3.0
 _MAYBE_EMPTY = 0.3  # SD of the log of a class's share
 _INFORMATION = 0.2  # roughly, of one response about a log slope
+# Few responses to an item leave heavy tails, which a quarter turn does not cross.
+_FEW_RESPONSES, _FURTHER = 300, 1.6
 _COLLAPSE = 1.0  # of a log spread, from its initial value
 
 
@@ -31,11 +33,12 @@ def first_plan(
     """Whiten by the normal approximation, and choose the rule and the tuning by its draws."""
     if likelihood.explicit:  # the mode is far from the mass, and the Hessian too large
         guess = _INFORMATION * likelihood.data.responses_per_item.mean()
-        pooling, start = Pooling.at(density, starting_point(density), guess)
+        x = starting_point(density)
+        pooling, start = Pooling.at(density, x, np.full(len(x), np.inf), least=guess)
         return Plan(start, None, pooling, Lattice(), chains, _DRAWS, 500, 0.8, "nuts")
     blocks, (x, rule) = Blocks(density.items()), find_mode(likelihood, density, 0.05, cores)
     covariance = block_covariance(partial(density, lattice=rule), x, blocks, cores)
-    pooling, start = Pooling.at(density, x, covariance)
+    pooling, start = Pooling.at(density, x, covariance.diagonal())
 
     def approximate(held: np.ndarray, y: Floats) -> tuple[Floats, Floats, Floats, bool, Rule]:
         def under(rule: Rule) -> Objective:
@@ -62,12 +65,14 @@ def first_plan(
     points = [density.constrain(pooling(y)) for y in probes]
     if not likelihood.general:
         rule = choose_lattice([likelihood(point) for point in points])
-    tune, target_accept, sampler = 100 if near_normal else 300, 0.8, "hmc"
+    tune, target_accept = 100 if near_normal else 300, 0.8
     for own in likelihood.family.population.classes:
         shares = [likelihood.parameters(point)[own.share.name] for point in points]
         if np.std(np.log(shares)) > _MAYBE_EMPTY:  # then nothing holds the class's mean: a funnel
-            tune, target_accept, sampler = 300, 0.92, "hmc" if likelihood.general else "nuts"
-    return Plan(center, root, pooling, rule, chains, _DRAWS, tune, target_accept, sampler)
+            tune, target_accept = 300, 0.92
+    plan = Plan(center, root, pooling, rule, chains, _DRAWS, tune, target_accept, "hmc")
+    few = likelihood.data.responses_per_item.mean() < _FEW_RESPONSES
+    return replace(plan, reach=_FURTHER) if few else plan
 
 
 def more_careful(plan: Plan, diagnostics: Diagnostics, y: Floats) -> Plan:
@@ -80,7 +85,7 @@ def more_careful(plan: Plan, diagnostics: Diagnostics, y: Floats) -> Plan:
         variances, axes = np.linalg.eigh(np.atleast_2d(covariance))
         root = axes * np.sqrt(variances) @ axes.T
         plan = replace(plan, center=flat.mean(axis=0), root=root, tune=500)
-    plan = replace(plan, node_error=plan.node_error / 2, verified=False)
+    plan = replace(plan, reach=_FURTHER, node_error=plan.node_error / 2, verified=False)
     if diagnostics.divergences:
         return replace(plan, target_accept=1 - (1 - plan.target_accept) / 4)
     return replace(plan, draws=2 * plan.draws)

@@ -54,7 +54,7 @@ def sample(
         From one of the factories in `bayes_srt.models`.
     method : {"auto", "nuts", "laplace"}
         "auto" is Hamiltonian Monte Carlo that follows the normal part of the posterior exactly,
-        and NUTS where the posterior is far from normal. "laplace" suits large samples. It draws
+        and NUTS where that proves slow or diverges. "laplace" suits large samples. It draws
         from the normal approximation at the mode, and corrects it by Pareto-smoothed importance
         sampling. If the weights are poor, "auto" takes over, and only then do `tune` and
         `target_accept` matter. A model with parts, or a custom one, is always sampled by "auto".
@@ -170,20 +170,19 @@ def draw_parameters(
             elif laplace and not diagnostics.converged and (retries or _poor(diagnostics, plan)):
                 laplace = False
                 tell(TO_MCMC)
+            elif not (laplace or likelihood.general) and _stuck(diagnostics, plan):
+                plan = replace(plan, sampler="nuts")
+                tell("Sampling again by NUTS.")
             elif retries and not (
                 diagnostics.converged
                 or reversed_traits(likelihood, idata["posterior"].to_dataset())
             ):
                 retries -= 1
                 plan = more_careful(plan, diagnostics, y)
-                plan = plan if likelihood.general else replace(plan, sampler="nuts")
                 tell(
                     "Sampling again %s.",
                     "with smaller steps" if diagnostics.divergences else "for longer",
                 )
-            elif not (laplace or likelihood.general) and _stuck(diagnostics, plan):
-                plan = replace(plan, sampler="nuts")
-                tell("Sampling again by NUTS.")
             else:
                 return idata, diagnostics
 

@@ -71,7 +71,7 @@ def compile_graph(
             break
     else:
         final = graph if derive is None else derive(roots[: len(inputs)], graph)
-        # With fastmath, fresh code rounds otherwise than cached code, and a seed repeats nothing.
+        # With fastmath, fresh and cached code round differently, so one seed gives other draws.
         with pytensor.config.change_flags(numba__fastmath=False):
             linked = pytensor.function(roots, final, mode=_MODE, on_unused_input="ignore")
         function = linked.vm.jit_fn

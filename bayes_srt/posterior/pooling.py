@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pymc as pm
 from pytensor.tensor.elemwise import DimShuffle
-from scipy.sparse import csr_array
 
 from bayes_srt.arrays import Floats
 from bayes_srt.graphs import interpret
@@ -64,11 +63,11 @@ class Pooling(NamedTuple):
 
     @classmethod
     def at(
-        cls, density: Density, x: Floats, covariance: csr_array | float
+        cls, density: Density, x: Floats, variance: Floats, least: float = 1e-3
     ) -> tuple["Pooling", Floats]:
-        """Read λ and η off a mode x at given SDs, and the covariance there. Return its y too.
+        """Read λ and η off a mode x at given SDs, and the variances there. Return its y too.
 
-        A number in place of the covariance is a guess at every λ.
+        No λ is under ``least``, which is thus a guess at all of them if the variances are infinite.
         """
         model, point = density.model, density.constrain(x)
         positions, numbers = [np.empty((0, 3), np.intp)], [np.empty((0, 4))]
@@ -82,11 +81,7 @@ class Pooling(NamedTuple):
                 m += np.broadcast_to(value, point[variable.name].shape).ravel()
             if mean in model.free_RVs and mean.ndim == 0 and not model.rvs_to_transforms[mean]:
                 [of_mean] = density.positions(mean.name)
-            precision = (
-                covariance
-                if isinstance(covariance, float)
-                else np.maximum(1 / covariance.diagonal()[own] - s**-2, 1e-3)
-            )
+            precision = np.maximum(1 / variance[own] - s**-2, least)
             eta = x[own] * (precision + s**-2) - m * s**-2
             added = np.log(s) - x[of_sd], m - x[of_mean] * (of_mean >= 0)
             positions.append(np.column_stack(np.broadcast_arrays(own, of_sd, of_mean)))

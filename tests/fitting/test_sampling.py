@@ -70,14 +70,21 @@ def test_an_inaccurate_lattice_is_refined_and_the_fit_repeated(model, monkeypatc
     assert fit.diagnostics.lattice_error <= 0.01
 
 
-def test_a_failed_run_is_repeated_more_carefully(model, monkeypatch, caplog):
+@pytest.mark.parametrize(
+    ("method", "fault", "remedy"),
+    [
+        ("nuts", {"target_accept": 0.01}, "with smaller steps"),
+        ("auto", {"draws": 130}, "for longer"),
+    ],
+)
+def test_a_failed_run_is_repeated_more_carefully(model, monkeypatch, caplog, method, fault, remedy):
     caplog.set_level("INFO")
     first_plan = sampling.first_plan
     monkeypatch.setattr(
-        sampling, "first_plan", lambda *a: sampling.replace(first_plan(*a), target_accept=0.01)
+        sampling, "first_plan", lambda *a: sampling.replace(first_plan(*a), **fault)
     )
-    assert_clean(sample(model))
-    assert "Sampling again" in caplog.text
+    assert_clean(sample(model, method=method))
+    assert f"Sampling again {remedy}" in caplog.text
 
 
 def test_settings_that_the_user_gives_are_kept_and_failure_is_reported(model):

@@ -13,7 +13,7 @@ from pytensor.graph import ancestors
 from bayes_srt.data import DataError, ResponseData
 from bayes_srt.data.bins import Cuts, time_bins
 from bayes_srt.graphs import interpret, unchecked
-from bayes_srt.marginal.general.quadrature import MAX_TRAITS
+from bayes_srt.marginal.general.weighing import MAX_TRAITS
 from bayes_srt.models.anchors import COMPANIONS
 from bayes_srt.models.distributions import FromPyMC
 from bayes_srt.models.factory import Options, factory
