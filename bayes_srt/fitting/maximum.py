@@ -10,7 +10,7 @@ import pymc as pm
 from bayes_srt.arrays import Floats
 from bayes_srt.data import DataError
 from bayes_srt.data.errors import name_labels
-from bayes_srt.fitting.start import climb_placing, find_mode
+from bayes_srt.fitting.start import climb_placing, find_mode, magnification
 from bayes_srt.marginal import Lattice, Rule
 from bayes_srt.marginal.general.placing import Survey
 from bayes_srt.marginal.lattice import ROUGH
@@ -130,7 +130,8 @@ def _search(likelihood: Likelihood, density: Density, with_errors: bool, cores: 
             return lattice
         mixture = likelihood(density.constrain(expand(x.clip(floor, ceiling))))
         found = Survey.of([mixture], lattice._replace(depth=ROUGH.depth + 3))
-        return found.for_shifting(_NODE_ERROR, np.random.default_rng(0))
+        tolerance = _NODE_ERROR / max(magnification(found) / 3, 1)
+        return found.for_shifting(tolerance, np.random.default_rng(0))
 
     x, peak = start[free], None
     for _ in range(MAX_REFINEMENTS + 1):

@@ -21,6 +21,7 @@ from bayes_srt.posterior.peak import Objective, ascend, climb, hold
 from bayes_srt.posterior.pooling import spreads_of
 
 _PLACINGS = 40
+_LEAST_NODES, _MOST_NODES = 32, 2048
 _SETTLED = 0.05  # the gain in log density that no longer moves the persons
 
 
@@ -42,7 +43,7 @@ def starting_point(density: Density) -> Floats:
     return start
 
 
-def rough_rule(likelihood: Likelihood, density: Density, x: Floats, count: int = 32) -> Rule:
+def rough_rule(likelihood: Likelihood, density: Density, x: Floats) -> Rule:
     """Give a rule under which the likelihood is smooth and cheap near x."""
     if not likelihood.general:
         return ROUGH
@@ -52,7 +53,19 @@ def rough_rule(likelihood: Likelihood, density: Density, x: Floats, count: int =
             "The model has a second likelihood of responses, as in a Potential, and nodes are "
             "placed for one only. Use pm.sample, and then bayes_srt.Fit."
         )
-    return Survey.of([mixture]).nodes(count)
+    survey = Survey.of([mixture])
+    more = np.clip(magnification(survey), 1, _MOST_NODES / _LEAST_NODES)
+    return survey.nodes(_LEAST_NODES * 2 ** round(np.log2(more)))
+
+
+def magnification(survey: Survey) -> float:
+    """Give roughly the relative error in a Hessian over that in the variance of a person's nodes.
+
+    Where all persons shift together, the curvature is a small difference of terms as large as
+    their precision. The nodes' errors in those average out over the persons.
+    """
+    precision = 1 / np.linalg.eigvalsh(survey.covariance)[..., 0].clip(1e-12)  # (group, person)
+    return float(np.median(precision) / np.sqrt(precision.shape[1]))
 
 
 def climb_placing(

@@ -1,0 +1,37 @@
+"""Precise items leave each person's speed far narrower than the population's."""
+
+import numpy as np
+import pytest
+
+import bayes_srt as bs
+from bayes_srt.fitting.planning import first_plan
+from bayes_srt.models.likelihood import Likelihood
+from bayes_srt.posterior.density import Density
+
+N_PERSONS = 60
+
+
+@pytest.fixture(scope="module", params=range(3))
+def case(request):
+    """Give a model, and the SE of the mean speed, which is nearly that of a time intensity."""
+    rng = np.random.default_rng(request.param)
+    ability, speed, spread = rng.standard_normal((3, N_PERSONS, 1))
+    noise = np.exp(0.3 * spread) * rng.standard_normal((N_PERSONS, 8)) / 8
+    correct = rng.logistic(ability, size=noise.shape) > 0
+    data = bs.ResponseData.from_arrays(correct, np.exp(2 - 0.8 * speed + noise))
+    model = bs.models.lognormal_hierarchical(data, parts=["spread"])
+    return model, 0.8 * speed.std() / np.sqrt(N_PERSONS)
+
+
+def test_the_whitening_has_the_scale_of_the_mean_speed(case):
+    model, expected = case
+    density = Density(model)
+    plan = first_plan(density, Likelihood(model), 1, np.random.default_rng(0), 1)
+    sd = np.linalg.norm(plan.root[density.positions("time_intensity")], axis=1)
+    np.testing.assert_allclose(sd, expected, rtol=0.25)
+
+
+@pytest.mark.filterwarnings("ignore:.*ability_slope runs to 0")  # as it may for so few persons
+def test_standard_errors_have_it_too(case):
+    model, expected = case
+    np.testing.assert_allclose(bs.maximize(model).items()["time_intensity_se"], expected, rtol=0.1)
