@@ -23,7 +23,7 @@ from tests.support import assert_clean, from_scores, sample, simulated, to_score
 
 def test_laplace_gives_the_posterior_and_evidence_of_nuts():
     model = CASES["srt_1d"].model(CASES["srt_1d"].simulate(800)[0])
-    ours, nuts = sample(model, method="laplace"), sample(model)
+    ours, nuts = sample(model, method="laplace"), sample(model, method="nuts")
     assert_clean_weights(ours)
     for name in "intercept", "ability_slope", "ability":
         both = ours.idata.posterior[name], nuts.idata.posterior[name]
