@@ -18,6 +18,8 @@ MAX_PARETO_K = 0.7
 _BATCH = 100
 # Weights whose logs have this SD leave an ESS of a fiftieth of the draws.
 _HOPELESS = 2.0
+# Hyperparameters learn from the items alone, so they keep heavy tails however many the persons.
+_WIDER = 1.3
 
 
 def run_laplace(
@@ -28,7 +30,8 @@ def run_laplace(
         return None
     count = plan.chains * plan.draws
     w = rng.standard_normal((count, len(plan.center)))
-    y, log_proposal = plan.center + w @ plan.root.T, -(w**2).sum(axis=1) / 2
+    root = plan.root * np.where(density.in_likelihood, 1, _WIDER)
+    y, log_proposal = plan.center + w @ root.T, -(w**2).sum(axis=1) / 2
     logp, posterior = np.empty(count), plan.pooling.wrap(partial(density, lattice=plan.rule))
     for first in tqdm(range(0, count, _BATCH), "Weighing", leave=False, disable=not progressbar):
         batch = slice(first, first + _BATCH)
