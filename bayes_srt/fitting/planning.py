@@ -7,8 +7,15 @@ import numpy as np
 
 from bayes_srt.arrays import Floats
 from bayes_srt.fitting.plan import Plan
-from bayes_srt.fitting.start import climb_placing, find_mode, rough_rule, starting_point
-from bayes_srt.marginal import Lattice, Rule
+from bayes_srt.fitting.start import (
+    LEAST_NODES,
+    climb_placing,
+    find_mode,
+    rough_rule,
+    starting_point,
+)
+from bayes_srt.marginal import Lattice, Nodes, Rule
+from bayes_srt.marginal.general.placing import Survey
 from bayes_srt.models.likelihood import PROBES, Likelihood
 from bayes_srt.posterior.curvature import Blocks
 from bayes_srt.posterior.density import Density
@@ -65,6 +72,9 @@ def first_plan(
     points = [density.constrain(pooling(y)) for y in probes]
     if not likelihood.general:
         rule = choose_lattice([likelihood(point) for point in points])
+    elif isinstance(rule, Nodes) and rule.count.max() > LEAST_NODES and points:
+        # Narrow persons leave the nodes of the mode as soon as the parameters move.
+        rule = Survey.of([*map(likelihood, points)]).for_shifting(Plan.node_error, rng)
     tune, target_accept = 100 if near_normal else 300, 0.8
     for own in likelihood.family.population.classes:
         shares = [likelihood.parameters(point)[own.share.name] for point in points]

@@ -21,7 +21,7 @@ from bayes_srt.posterior.peak import Objective, ascend, climb, hold
 from bayes_srt.posterior.pooling import spreads_of
 
 _PLACINGS = 40
-_LEAST_NODES, _MOST_NODES = 32, 2048
+LEAST_NODES, _MOST_NODES = 32, 2048
 _SETTLED = 0.05  # the gain in log density that no longer moves the persons
 
 
@@ -54,8 +54,8 @@ def rough_rule(likelihood: Likelihood, density: Density, x: Floats) -> Rule:
             "placed for one only. Use pm.sample, and then bayes_srt.Fit."
         )
     survey = Survey.of([mixture])
-    more = np.clip(magnification(survey), 1, _MOST_NODES / _LEAST_NODES)
-    return survey.nodes(_LEAST_NODES * 2 ** round(np.log2(more)))
+    more = np.clip(magnification(survey), 1, _MOST_NODES / LEAST_NODES)
+    return survey.nodes(LEAST_NODES * 2 ** round(np.log2(more)))
 
 
 def magnification(survey: Survey) -> float:
