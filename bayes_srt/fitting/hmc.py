@@ -110,7 +110,7 @@ class _Chain:
         now = _Point(self.w, self.rng.standard_normal(len(self.w)), self.state)
         end = self.follow(now, angle, n_steps)
         accept = at_first = _acceptance(now, end)
-        if _astray(now, end):
+        if _astray(now, end) and _FINER * n_steps <= _MOST_STEPS:
             end = self.follow(now, angle, _FINER * n_steps)
             accept = _acceptance(now, end)
             if way_back := verdict < accept:

@@ -135,7 +135,9 @@ def _search(likelihood: Likelihood, density: Density, with_errors: bool, cores: 
 
     x, peak = start[free], None
     for _ in range(MAX_REFINEMENTS + 1):
-        x, rule = climb_placing(lambda rule: partial(under, rule), rule_at, x, 1e-4, blocks, cores)
+        x, rule = climb_placing(
+            lambda rule: partial(under, rule), rule_at, x, 1e-4, blocks, cores, for_mass=False
+        )
         objective, peak = partial(under, rule), None
         converged = bool(abs(objective(x)[1]).max() < _LEVEL)
         if with_errors or not converged:

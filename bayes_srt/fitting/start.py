@@ -17,11 +17,12 @@ from bayes_srt.models.parameters import with_hyperparameters
 from bayes_srt.models.priors import free_name
 from bayes_srt.posterior.curvature import Blocks
 from bayes_srt.posterior.density import Density
-from bayes_srt.posterior.peak import Objective, ascend, climb, hold
+from bayes_srt.posterior.peak import Objective, ascend, block_covariance, climb, hold
 from bayes_srt.posterior.pooling import spreads_of
 
 _PLACINGS = 40
 LEAST_NODES, _MOST_NODES = 32, 2048
+_SPIKE = 10.0  # a loss of log mass, by Laplace's approximation, that is not its noise
 _SETTLED = 0.05  # the gain in log density that no longer moves the persons
 
 
@@ -75,13 +76,25 @@ def climb_placing(
     tolerance: float,
     blocks: Blocks,
     cores: int,
+    for_mass: bool = True,
 ) -> tuple[Floats, Rule]:
-    """`climb`, with any nodes placed anew until they stay. Return the last rule too."""
+    """`climb`, with any nodes placed anew until they stay. Return the last rule too.
+
+    In a small sample the items can fit one person's times exactly, and make a spike that is high
+    but holds no mass. With ``for_mass``, the climb stops short of it.
+    """
+    best: tuple[float, Floats, Rule] = -np.inf, x, ROUGH
     for _ in range(_PLACINGS):
         objective = objective_under(rule := rule_at(x))
         if isinstance(rule, Lattice):  # which serves everywhere
             break
-        before, x = objective(x)[0], climb(objective, x, tolerance, blocks, cores, legs=1)
+        before = objective(x)[0]
+        if for_mass and np.isfinite(before):
+            variances = block_covariance(objective, x, blocks, cores).diagonal()
+            if (mass := before + np.log(variances).sum() / 2) < best[0] - _SPIKE:
+                return best[1:]
+            best = (mass, x, rule) if mass > best[0] else best
+        x = climb(objective, x, tolerance, blocks, cores, legs=1)
         if objective(x)[0] - before < _SETTLED:
             break
     return climb(objective, x, tolerance, blocks, cores), rule

@@ -35,3 +35,16 @@ def test_the_whitening_has_the_scale_of_the_mean_speed(case):
 def test_standard_errors_have_it_too(case):
     model, expected = case
     np.testing.assert_allclose(bs.maximize(model).items()["time_intensity_se"], expected, rtol=0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_centre_is_not_a_spike_around_one_steady_person(seed):
+    rng = np.random.default_rng(seed)
+    ability, speed, spread = rng.standard_normal((3, N_PERSONS, 1))
+    noise = np.exp(1.2 * spread) * rng.standard_normal((N_PERSONS, 6)) / 2
+    correct = rng.logistic(ability, size=noise.shape) > 0
+    data = bs.ResponseData.from_arrays(correct, np.exp(2 - 0.3 * speed + noise))
+    density = Density(model := bs.models.lognormal_hierarchical(data, parts=["spread"]))
+    plan = first_plan(density, Likelihood(model), 1, rng, 1)
+    centre = density.constrain(plan.pooling(plan.center))
+    assert centre["spread_sd"] < 1.8
