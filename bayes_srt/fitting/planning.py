@@ -16,6 +16,7 @@ from bayes_srt.fitting.start import (
 )
 from bayes_srt.marginal import Lattice, Nodes, Rule
 from bayes_srt.marginal.general.placing import Survey
+from bayes_srt.marginal.lattice import ROUGH
 from bayes_srt.models.likelihood import PROBES, Likelihood
 from bayes_srt.posterior.curvature import Blocks
 from bayes_srt.posterior.density import Density
@@ -25,6 +26,7 @@ from bayes_srt.results.diagnostics import Diagnostics
 from bayes_srt.results.integration_error import choose_lattice
 
 _DRAWS = 1000
+_LEAST_CURVATURE = 0.05
 # SD over the probes of log posterior - log normal approximation. A good fit gives 1 or 2.
 _FAR_FROM_NORMAL = 3.0
 _MAYBE_EMPTY = 0.3  # SD of the log of a class's share
@@ -56,7 +58,9 @@ def first_plan(
 
         mode, rule = climb_placing(under, rule_at, y, 1e-2, blocks, cores)
         peak = survey(under(rule), mode, 1e-3, cores, blocks if likelihood.large else None)
-        root = peak.root(least_curvature=0.05)
+        if likelihood.general:  # the nodes' error can cancel a curvature
+            peak = peak.no_flatter_than(under(ROUGH), _LEAST_CURVATURE)
+        root = peak.root(_LEAST_CURVATURE)
         w = rng.standard_normal((PROBES, len(root)))
         probes, posterior = peak.x + w @ root, pooling.wrap(partial(density, lattice=rule))
         gap = np.array([posterior(y)[0] for y in probes]) + (w**2).sum(axis=1) / 2

@@ -66,7 +66,7 @@ def magnification(survey: Survey) -> float:
     their precision. The nodes' errors in those average out over the persons.
     """
     precision = 1 / np.linalg.eigvalsh(survey.covariance)[..., 0].clip(1e-12)  # (group, person)
-    return float(np.median(precision) / np.sqrt(precision.shape[1]))
+    return float(np.sqrt(np.mean(precision**2) / precision.shape[1]))
 
 
 def climb_placing(

@@ -1,7 +1,7 @@
 """The highest point of a log density, and its curvature there."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,17 @@ class Peak:
     def root(self, least_curvature: float) -> Floats:
         """Return the symmetric square root of the covariance of the normal approximation."""
         return (self.axes / np.sqrt(np.maximum(self.curvature, least_curvature))) @ self.axes.T
+
+    def no_flatter_than(self, objective: Objective, least_curvature: float) -> "Peak":
+        """Raise a curvature under 4 if the objective falls far more than it says, one SD out."""
+        curvature, top = np.maximum(self.curvature, least_curvature), objective(self.x)[0]
+        for k in np.flatnonzero(curvature < 4):
+            for _ in range(8):
+                step = self.axes[:, k] / np.sqrt(curvature[k])
+                if top - (objective(self.x + step)[0] + objective(self.x - step)[0]) / 2 < 2:
+                    break
+                curvature[k] *= 4
+        return replace(self, curvature=curvature)
 
 
 def whiten(objective: Objective, center: Floats, root: Floats) -> Objective:

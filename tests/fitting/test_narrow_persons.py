@@ -7,6 +7,7 @@ import bayes_srt as bs
 from bayes_srt.fitting.planning import first_plan
 from bayes_srt.models.likelihood import Likelihood
 from bayes_srt.posterior.density import Density
+from bayes_srt.posterior.peak import Peak
 
 N_PERSONS = 60
 
@@ -48,3 +49,11 @@ def test_the_centre_is_not_a_spike_around_one_steady_person(seed):
     plan = first_plan(density, Likelihood(model), 1, rng, 1)
     centre = density.constrain(plan.pooling(plan.center))
     assert centre["spread_sd"] < 1.8
+
+
+def test_a_curvature_that_noise_cancelled_is_restored():
+    true = np.array([400.0, 0.5, 50])
+    peak = Peak(np.zeros(3), 0.0, np.zeros(3), np.array([-3, 0.5, 50]), np.eye(3))
+    mended = peak.no_flatter_than(lambda x: (-true @ x**2 / 2, -true * x), 0.05).curvature
+    assert true[0] / 4 < mended[0] <= true[0]
+    assert mended[1:].tolist() == [0.5, 50]
