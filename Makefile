@@ -13,7 +13,7 @@ test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-thorough: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "thorough and not slow"
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "thorough and not slow" $(TESTS)
 
 test-all: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m ""
