@@ -12,15 +12,21 @@ from bayes_srt.posterior.peak import Peak
 N_PERSONS = 60
 
 
+def simulated(rng, n_items, precision, speed_sd, spread_sd):
+    """Give a model with `spread`, and the persons' speeds in SDs."""
+    ability, speed, spread = rng.standard_normal((3, N_PERSONS, 1))
+    noise = np.exp(spread_sd * spread) * rng.standard_normal((N_PERSONS, n_items)) / precision
+    correct = rng.logistic(ability, size=noise.shape) > 0
+    data = bs.ResponseData.from_arrays(correct, np.exp(2 - speed_sd * speed + noise))
+    return bs.models.lognormal_hierarchical(data, parts=["spread"]), speed
+
+
 @pytest.fixture(scope="module", params=range(3))
 def case(request):
     """Give a model, and the SE of the mean speed, which is nearly that of a time intensity."""
-    rng = np.random.default_rng(request.param)
-    ability, speed, spread = rng.standard_normal((3, N_PERSONS, 1))
-    noise = np.exp(0.3 * spread) * rng.standard_normal((N_PERSONS, 8)) / 8
-    correct = rng.logistic(ability, size=noise.shape) > 0
-    data = bs.ResponseData.from_arrays(correct, np.exp(2 - 0.8 * speed + noise))
-    model = bs.models.lognormal_hierarchical(data, parts=["spread"])
+    model, speed = simulated(
+        np.random.default_rng(request.param), 8, 8, speed_sd=0.8, spread_sd=0.3
+    )
     return model, 0.8 * speed.std() / np.sqrt(N_PERSONS)
 
 
@@ -41,11 +47,8 @@ def test_standard_errors_have_it_too(case):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_centre_is_not_a_spike_around_one_steady_person(seed):
     rng = np.random.default_rng(seed)
-    ability, speed, spread = rng.standard_normal((3, N_PERSONS, 1))
-    noise = np.exp(1.2 * spread) * rng.standard_normal((N_PERSONS, 6)) / 2
-    correct = rng.logistic(ability, size=noise.shape) > 0
-    data = bs.ResponseData.from_arrays(correct, np.exp(2 - 0.3 * speed + noise))
-    density = Density(model := bs.models.lognormal_hierarchical(data, parts=["spread"]))
+    model, _ = simulated(rng, 6, 2, speed_sd=0.3, spread_sd=1.2)
+    density = Density(model)
     plan = first_plan(density, Likelihood(model), 1, rng, 1)
     centre = density.constrain(plan.pooling(plan.center))
     assert centre["spread_sd"] < 1.8
