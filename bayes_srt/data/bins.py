@@ -106,3 +106,12 @@ def time_bins(bins: int | None, cuts: Cuts, late: bool = False) -> TimeBins:
     if bins not in (None, len(shares) + 1):
         raise ValueError(f"These `cuts` make {len(shares) + 1} bins, not {bins}. Leave `bins` out.")
     return TimeBins(tuple(shares), bool(late))
+
+
+def any_bins(bins: int | None, cuts: Cuts, late: bool = False) -> TimeBins | None:
+    """Do likewise for a model whose times are continuous unless it is given bins."""
+    if bins is not None or cuts is not None:
+        return time_bins(bins, cuts, late)
+    if late:
+        raise ValueError("`late` gives timeouts a bin of their own, and so needs `bins` or `cuts`.")
+    return None

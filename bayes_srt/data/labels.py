@@ -188,3 +188,22 @@ def rows_for(table: Any, labels: pd.Index, kind: str, argument: str) -> pd.DataF
     """Take from a user's table the row of each label."""
     frame = labelled(table, labels, kind, argument)
     return frame.iloc[locate(frame.index, labels, kind, f"`{argument}`")]
+
+
+def mask_of(items: pd.Index, given: Any, argument: str) -> NDArray[np.bool_]:
+    """Mark the items that an argument names, by label or by a boolean mask."""
+    if np.iterable(given) and not isinstance(given, str | pd.Series):
+        given = list(given)
+    values = np.asarray(given)
+    if values.dtype.kind in "iuf" and values.size > 2 and np.isin(values, (0, 1)).all():
+        raise DataError(
+            f"`{argument}` holds zeros and ones, which would be read as labels. "
+            "For a mask, convert it with .astype(bool)."
+        )
+    try:
+        return np.isin(np.arange(len(items)), positions_of(items, given, "item"))
+    except DataError as error:
+        raise DataError(
+            f"{error} `{argument}` may name only items of this data, each once, as "
+            f"data.items.intersection({argument}) does."
+        ) from None

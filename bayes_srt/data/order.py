@@ -3,19 +3,26 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from bayes_srt.arrays import Floats
 from bayes_srt.data.errors import DataError
 from bayes_srt.data.responses import ResponseData
 
 
-def in_order(data: ResponseData, choice: Any) -> tuple[NDArray[np.intp], str]:
-    """Sort the responses by person and then as they were given; say what order that is."""
+def check_choice(choice: Any) -> None:
+    """Refuse an unknown ``order``."""
     if choice not in (None, "rows", "items"):
         raise ValueError(
             f"`order` must be 'rows' or 'items'; got {choice!r}. A column of positions goes to "
             "the reader: read_responses(..., order='position')."
         )
+
+
+def in_order(data: ResponseData, choice: Any) -> tuple[NDArray[np.intp], str]:
+    """Sort the responses by person and then as they were given; say what order that is."""
+    check_choice(choice)
     if data.order is not None and choice is None:
         return np.lexsort((data.order, data.person_index)), "each person's own order"
     rows = np.argsort(data.person_index, kind="stable")
@@ -26,7 +33,18 @@ def in_order(data: ResponseData, choice: Any) -> tuple[NDArray[np.intp], str]:
         raise DataError(
             "The order of the items is unclear: a person's rows do not follow data.items. Read a "
             "column of positions with read_responses(..., order='position'), or pass "
-            "order='rows' or order='items' to say which of the two holds."
+            "order='rows' or order='items' to change_point or parts.drift, to say which holds."
         )
     why = ", since the data was read without an `order`" * (choice is None)
     return rows[np.argsort(key, kind="stable")], "the order of data.items" + why
+
+
+def serial_position(data: ResponseData, choice: Any) -> Floats:
+    """Place each response among its person's, from -0.5 to 0.5. Ties share their middle."""
+    own = data.order is not None and choice is None
+    key = pd.Series(data.order if own else np.argsort(in_order(data, choice)[0]))
+    rank, count = (
+        key.groupby(data.person_index).rank(),
+        data.responses_per_person[data.person_index],
+    )
+    return (rank.to_numpy() - (count + 1) / 2) / (count - 1).clip(1)

@@ -74,14 +74,14 @@ def read_anchors(family: Family, table: Any, data: ResponseData) -> Anchors:
             with_slope = given[name].notna().all(axis=1) if name in given else False
             lacking = values.notna().all(axis=1) > with_slope
             _refuse(items, lacking, _needs(parameter.name, name))
-    if not any(p.scales or p.locates for p in family.item_parameters):
+    if not any(family.traits[0] in p.locates for p in family.item_parameters):
         located, scaled = pinned_down(family, known, data)
     return Anchors(known, frozenset(located), frozenset(scaled))
 
 
 def _located(family: Family, parameter: Parameter, fixed: Any, items: pd.Index) -> set[str]:
     """Free a contrast's mean too if both its lists have fixed items, so that drift flags nobody."""
-    contrasts = filter(None, map(family.population.contrasts.get, parameter.locates))
+    contrasts = (c for c in family.population.contrasts if c.added_to in parameter.locates)
     lists = family.constants(items)
     return {*parameter.locates, *(c.trait for c in contrasts if len({*lists[c.on][fixed]}) == 2)}
 

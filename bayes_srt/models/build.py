@@ -81,7 +81,7 @@ def _refuse_priors_for_correlations(population: Population, priors: Priors) -> N
         if p.formula and p.name in priors:
             raise ValueError(
                 f"Not every {p.name!r} goes with the other correlations. Give the prior to "
-                f"{p.hyperparameters[0].name!r}, its correlation given the traits before both."
+                f"{p.hyperparameters[0].name!r}, its correlation given some earlier traits."
             )
 
 
@@ -103,6 +103,10 @@ def assemble(description: Description) -> pm.Model:
         def add(name: str) -> TensorVariable:
             if name not in values:
                 p, known = declared[name], description.known.get(name)
+                if p.listed:
+                    known = np.where(
+                        layout.constants[p.listed], np.nan if known is None else known, 0
+                    )
                 values[name] = add_parameter(p, choices, known, [*map(add, p.needs)])
             return values[name]
 
@@ -114,6 +118,10 @@ def assemble(description: Description) -> pm.Model:
 
         values = layout.variables() | values
         values["item"] = pm.Data("item_index", layout.item, dims=("person", "slot"))
+        if (position := layout.serial_position) is not None:
+            values["serial_position"] = pm.Data(
+                "serial_position", position, dims=("person", "slot")
+            )
         if coding:
             dims = ("person", "covariate")
             values["covariates"] = pm.Data("covariates", layout.covariates, dims=dims)

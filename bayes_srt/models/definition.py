@@ -1,6 +1,7 @@
 """What follows from a family's definition: its density, its draws and its general integral."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -12,9 +13,10 @@ from pytensor.tensor import TensorVariable
 
 from bayes_srt.marginal import GeneralIntegrand, Normal
 from bayes_srt.marginal.general.program import Translation, translate
+from bayes_srt.models.distributions import Bernoulli, log_add
 from bayes_srt.models.family import Family
-from bayes_srt.models.layout import BY_PERSON
-from bayes_srt.models.outcomes import Response
+from bayes_srt.models.layout import BY_PERSON, BY_RESPONSE
+from bayes_srt.models.outcomes import Outcome, Response
 from bayes_srt.models.parameters import Values
 
 
@@ -42,11 +44,41 @@ def _at_responses(family: Family, values: Values, traits: TensorVariable) -> tup
             own[name] = value[0 * flat if value.type.shape == (1,) else flat]
     for k, name in enumerate(family.traits):
         own[name] = pt.broadcast_to(traits[:, k, None], item.shape).ravel()
+    own |= {name: values[name].ravel() for name in BY_RESPONSE if name in values}
     return family.distributions(own), own.get("deadline")
+
+
+def _by_kind(outcome: Outcome, response: Response, observed: Any, deadline: Any) -> list[Any]:
+    """Give in each case the log densities of a usual response and of a guess, times their odds."""
+    guess = response["guess"]
+    guesses = cycle(outcome.log_densities(guess.response, observed, deadline))
+    usual = outcome.log_densities(response, observed, deadline)
+    return [(own, next(guesses) + guess.log_odds) for own in usual]
+
+
+def _log_densities(outcome: Outcome, response: Response, observed: Any, deadline: Any) -> list[Any]:
+    if "guess" not in response:
+        return outcome.log_densities(response, observed, deadline)
+    log_total = pt.softplus(response["guess"].log_odds)
+    return [log_add(*both) - log_total for both in _by_kind(outcome, response, observed, deadline)]
 
 
 def log_likelihood(family: Family, values: Values, traits: Any, observed: Any) -> TensorVariable:
     """Build each person's log-likelihood, given traits (person, trait)."""
+    return _by_slot(_log_densities, family, values, traits, observed).sum(axis=1)
+
+
+def guess_probability(family: Family, values: Values, traits: Any, observed: Any) -> Any:
+    """Build the probability that each response (person, slot) is a guess, given the traits."""
+
+    def probabilities(*arguments: Any) -> list[Any]:
+        return [pt.sigmoid(guess - usual) for usual, guess in _by_kind(*arguments)]
+
+    return _by_slot(probabilities, family, values, traits, observed)
+
+
+def _by_slot(by_case: Any, family: Family, values: Values, traits: Any, observed: Any) -> Any:
+    """Evaluate a function like `_log_densities` in the case that applies, or 0 if unused."""
     item, outcome = values["item"], family.outcome
     response, deadline = _at_responses(family, values, traits)
     # An unused slot gets a response that can happen, so that its gradient is 0 and not NaN.
@@ -55,10 +87,10 @@ def log_likelihood(family: Family, values: Values, traits: Any, observed: Any) -
         observed.reshape((-1, 2)) if outcome.measures else observed.ravel(),
     )
     flat = pt.where(pt.shape_padright(used, flat.ndim - 1), flat, flat[pt.argmax(used)])
-    total, *others = outcome.log_densities(response, flat, deadline)
+    total, *others = by_case(outcome, response, flat, deadline)
     for case, other in enumerate(others, start=1):
         total = pt.where(pt.eq(outcome.case(flat, deadline), case), other, total)
-    return pt.where(used, total, 0).reshape(item.shape).sum(axis=1)
+    return pt.where(used, total, 0).reshape(item.shape)
 
 
 def draw(family: Family, values: Values, traits: TensorVariable, rng: Any) -> tuple[Any, Any]:
@@ -66,6 +98,10 @@ def draw(family: Family, values: Values, traits: TensorVariable, rng: Any) -> tu
     item, pairs = values["item"], bool(family.outcome.measures)
     response, deadline = _at_responses(family, values, traits)
     rng, drawn = family.outcome.draw(response, rng, item.size, deadline)
+    if guess := response.get("guess"):
+        rng, guessed = family.outcome.draw(guess.response, rng, item.size, deadline)
+        rng, is_guess = Bernoulli(guess.log_odds).draw(rng, item.size)
+        drawn = pt.where(pt.shape_padright(is_guess, pairs), guessed, drawn)
     drawn = drawn.reshape((*item.shape, *[2] * pairs))
     return rng, pt.where(pt.shape_padright(item < 0, pairs), np.int8(-1), drawn)
 
@@ -89,7 +125,7 @@ def _best_measured_first(traits: Values, response: Response) -> list[int]:
     return sorted(range(len(keys)), key=keys.__getitem__)
 
 
-def _translation(family: Family, own: Values, observed: TensorVariable) -> _Translated:
+def _translation(family: Family, own: Values, by_response: Values, observed: Any) -> _Translated:
     """Translate the definition of one response, once."""
     known = _translations.setdefault(family, {})
     if (key := tuple(own)) not in known:
@@ -98,10 +134,12 @@ def _translation(family: Family, own: Values, observed: TensorVariable) -> _Tran
             name: pt.tensor(name, shape=(*value.type.shape[:-1], 1)) for name, value in own.items()
         }
         one = pt.tensor(dtype=observed.dtype, shape=(1, 2)[: observed.ndim - 1])
-        response = family.distributions(traits | of_item)
-        cases = family.outcome.log_densities(response, one, of_item.get("deadline"))
+        given = {name: pt.tensor(name, shape=(1,)) for name in by_response}
+        response = family.distributions(traits | of_item | given)
+        cases = _log_densities(family.outcome, response, one, of_item.get("deadline"))
+        of_response = [one, *given.values()]
         try:
-            translation = translate(cases, [*traits.values()], [*of_item.values()], [one])
+            translation = translate(cases, [*traits.values()], [*of_item.values()], of_response)
         except (NotImplementedError, NullTypeGradError) as error:
             raise ValueError(
                 f"The persons cannot be integrated out of a density that uses {error}. Write the "
@@ -116,7 +154,8 @@ def general_integrands(
 ) -> list[GeneralIntegrand]:
     """Build the integral over persons for each group of the population."""
     item, own = values["item"], by_item(family, values)
-    translation, n_cases, order = _translation(family, own, observed)
+    by_response = {name: values[name] for name in BY_RESPONSE if name in values}
+    translation, n_cases, order = _translation(family, own, by_response, observed)
     rows = [
         pt.cast(row, "float64")
         for value in own.values()
@@ -127,6 +166,7 @@ def general_integrands(
     table = translation.table(rows, values["n_items"])
     case = family.outcome.case(observed, own["deadline"][item] if "deadline" in own else None)
     measures = [observed[..., k] for k in range(len(family.outcome.measures))] or [observed]
+    measures += by_response.values()
     data = translation.data(measures, case if n_cases > 1 else pt.zeros_like(item))
     zeros, program = pt.zeros(item.shape[:1]), translation.program
     return [

@@ -28,6 +28,12 @@ class Distribution(Protocol):
         """Return the next rng, and a vector of draws."""
 
 
+def log_add(a: Any, b: Any) -> TensorVariable:
+    """Compute log(exp(a) + exp(b)) with one exponential, where `pt.logaddexp` takes two."""
+    first = a > b
+    return pt.where(first, a, b) + pt.softplus(pt.where(first, b - a, a - b))
+
+
 class Bernoulli(NamedTuple):
     """A right or a wrong answer."""
 
@@ -106,6 +112,13 @@ class LogTime(NamedTuple):
         for reshaping in reversed(self.reshapings):
             e = reshaping.inverse(e)
         return rng, pt.exp(self.location + e / self.precision)
+
+
+class Guess(NamedTuple):
+    """A second kind of response, which takes the place of the usual one with some odds."""
+
+    log_odds: Any
+    response: Any  # its distributions by measure
 
 
 class FromPyMC(NamedTuple):

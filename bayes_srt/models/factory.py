@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator, KeysView, Mapping, Sequence, ValuesView
 from copy import copy
+from dataclasses import replace
 from functools import wraps
 from typing import Any, Literal, TypedDict, cast
 
@@ -12,9 +13,11 @@ import pymc as pm
 from bayes_srt.data import ResponseData
 from bayes_srt.data.responses import check_data
 from bayes_srt.graphs import in_double
+from bayes_srt.marginal.general.weighing import MAX_TRAITS
 from bayes_srt.models import parts as known_parts
 from bayes_srt.models.build import build_model
 from bayes_srt.models.family import Family, Part
+from bayes_srt.models.layout import RESERVED
 from bayes_srt.models.priors import Priors
 
 
@@ -30,7 +33,8 @@ class Options(TypedDict, total=False):
 
 _ARGUMENTS = {
     "bins": """int, optional
-    Into how many equal parts the time up to the deadline is cut. By default two.""",
+    Into how many equal parts the time up to the deadline is cut. By default two, and in a
+    model of continuous times none. With bins, such a model explains only the binned scores.""",
     "cuts": """sequence of float, optional
     In place of `bins`: where to cut, as shares of each item's deadline.""",
     "late": """bool
@@ -84,9 +88,9 @@ def factory[**P](function: Callable[P, Family]) -> Callable[P, pm.Model]:
         given = own.bind(*args, **kwargs).arguments
         data = check_data(given.pop("data"))
         options = {name: _kept(v) for name, v in (given.pop("options", {}) | given).items()}
-        family = _with_parts(cast(Any, function)(data, **options), options.get("parts"))
         if "parts" in options:
-            options["parts"] = [part.name for part in family.parts]
+            options["parts"] = read_parts(options["parts"])
+        family = _with_parts(cast(Any, function)(data, **options), options.get("parts", ()), data)
         return family, data, options
 
     @in_double
@@ -101,29 +105,42 @@ def factory[**P](function: Callable[P, Family]) -> Callable[P, pm.Model]:
     return build
 
 
-def _with_parts(family: Family, listed: Any) -> Family:
-    names, found = known_parts.__all__, dict[str, Part]()
+def read_parts(listed: Any) -> list[Part]:
+    """Check a list of parts or their names, and put it in the order in which they are added."""
+    kinds, found = known_parts.__all__, list[Part]()
     if isinstance(listed, Mapping):
-        raise TypeError(f"`parts` takes a list of the parts to add, among {names}, and no dict.")
+        raise TypeError(f"`parts` takes a list of the parts to add, among {kinds}, and no dict.")
     if not pd.api.types.is_list_like(listed):
         listed = [] if listed is None else [listed]
     for given in listed:
-        part = getattr(known_parts, given) if isinstance(given, str) and given in names else given
-        if any(part is getattr(known_parts, name) for name in names):
+        named = isinstance(given, str) and not isinstance(given, Part) and given in kinds
+        part = getattr(known_parts, given) if named else given
+        if part is known_parts.factor:
+            raise ValueError("A factor needs a name and items: bs.parts.factor('text', [1, 2, 3]).")
+        if any(part is getattr(known_parts, kind) for kind in kinds):
             part = part()
         if not isinstance(part, Part):
-            raise ValueError(f"There is no part {given!r}. `parts` takes a list among {names}.")
-        if part.name in found:
-            raise ValueError(f"`parts` has {part.name!r} twice. List it once.")
-        if part.requires not in family.features:
+            raise ValueError(f"There is no part {given!r}. `parts` takes a list among {kinds}.")
+        if part in found:
+            raise ValueError(f"`parts` has {str(part)!r} twice. List it once.")
+        found.append(part)
+    return sorted(found, key=lambda part: ([*kinds, part.kind].index(part.kind), part))
+
+
+def _with_parts(family: Family, parts: Sequence[Part], data: ResponseData) -> Family:
+    for part in parts:
+        family = part.add_to(family, data)
+        calibration = f"{family.calibration} + {part}"
+        family = replace(family, parts=(*family.parts, part), calibration=calibration)
+        if len(family.traits) > MAX_TRAITS:
             raise ValueError(
-                f"The part {part.name!r} needs the {part.requires} of a model such as "
-                f"lognormal_hierarchical, and this is {family.title}. Use that, or write the term "
-                "into the response function of models.custom."
+                f"With {part} the model has {len(family.traits)} traits, and the limit is "
+                f"{MAX_TRAITS}. Leave out a part, such as the factor that matters least."
             )
-        found[part.name] = part
-    for name in sorted(found, key=[*names, *found].index):
-        family = family.adding(found[name])
+        own = [*family.item_parameters, *family.parameters, *family.population.parameters]
+        names = [*family.traits, *{*RESERVED, *family.coords}, *(p.name for p in own)]
+        if twice := sorted({name for name in names if names.count(name) > 1}):
+            raise ValueError(f"With {part}, the model has the names {twice} twice. Use others.")
     return family
 
 

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bayes_srt.arrays import Floats
 from bayes_srt.data import ResponseData
 from bayes_srt.data.labels import spelling
-from bayes_srt.models.outcomes import Outcome, Response
+from bayes_srt.models.outcomes import DISTRIBUTIONS, Outcome, Response
 from bayes_srt.models.parameters import Parameter, Values
 from bayes_srt.models.population import Population
 
@@ -23,34 +23,32 @@ def call_by_name(function: Callable[..., Any], values: Mapping[str, Any]) -> Any
     return function(**{name: v for name, v in values.items() if everything or name in arguments})
 
 
-@dataclass(frozen=True, kw_only=True)
-class Part:
-    """An addition to a family's response distribution.
+class Part(str):
+    """An addition to a family. As text it is its name.
 
     Attributes
     ----------
-    name
-    requires
-        What the family must have among its ``features``.
-    terms
-        By the name of a trait, a parameter or a measure's distribution, a function that gives
-        what takes its place. It takes any of those by name.
-    item_parameters
-    traits
-        The SD of each new trait, by the trait's name.
-    locates
-        By an item parameter of the family, a new trait whose origin is set by fixing it.
-    in_fast_paths
-        Whether the fast paths of the families that take it know of it.
+    kind, arguments
+        The function in `bayes_srt.parts` that makes it, and what that was given.
+    add_to
+        It takes a family and the data, and returns the family with the part.
     """
 
-    name: str
-    requires: str = field(repr=False)
-    terms: Mapping[str, Callable[..., Any]] = field(repr=False, compare=False)
-    item_parameters: Sequence[Parameter] = field(default=(), repr=False, compare=False)
-    traits: Mapping[str, Parameter] = field(default_factory=dict, repr=False, compare=False)
-    locates: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
-    in_fast_paths: bool = field(default=False, repr=False)
+    kind: str
+    arguments: Mapping[str, Any]
+    add_to: Callable[["Family", ResponseData], "Family"]
+
+    @classmethod
+    def of(cls, kind: str, add_to: Callable[..., "Family"], **arguments: Any) -> Self:
+        """Make a part. One with a ``name`` can be added more than once."""
+        part = cls(f"{kind}({arguments['name']})" if "name" in arguments else kind)
+        part.kind, part.add_to = kind, add_to
+        part.arguments = {name: v for name, v in arguments.items() if v is not None}
+        return part
+
+    def __repr__(self) -> str:
+        given = ", ".join(f"{name}={value!r}" for name, value in self.arguments.items())
+        return f"bs.parts.{self.kind}({given})" if given else super().__repr__()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -70,6 +68,11 @@ class Family:
     population
     parts, features
         What has been added, and what parts can build on.
+    terms
+        Pairs of a name and a function that gives what takes its place. The name is that of an
+        argument of the definition or of a distribution, and the function takes any of those.
+    serial_position
+        From data to each response's place in its person's order, if the definition takes that.
     coords
         The labels of the parameters' dimensions other than "item".
     constants
@@ -95,6 +98,8 @@ class Family:
     parameters: Sequence[Parameter] = ()
     parts: tuple[Part, ...] = ()
     features: tuple[str, ...] = ()
+    terms: tuple[tuple[str, Callable[..., Any]], ...] = ()
+    serial_position: Callable[[ResponseData], Floats] | None = None
     coords: Mapping[str, Any] = field(default_factory=dict)
     constants: Callable[[pd.Index], Mapping[str, NDArray[Any]]] = lambda _: {}
     priors: Mapping[str, Any] = field(default_factory=dict)
@@ -105,7 +110,7 @@ class Family:
     def title(self) -> str:
         """The family's name as shown to users."""
         name = f"{self.name} ({self.variant})" if self.variant else self.name
-        return " + ".join([name, *(part.name for part in self.parts)])
+        return " + ".join([name, *self.parts])
 
     @property
     def traits(self) -> tuple[str, ...]:
@@ -126,28 +131,61 @@ class Family:
     def distributions(self, values: Values) -> Response:
         """Apply the definition, with the parts' terms before and after it."""
         values = dict(values)
-        terms = [term for part in self.parts for term in part.terms.items()]
-        inputs = [term for term in terms if term[0] in values]
-        for name, term in inputs:
-            values[name] = call_by_name(term, values)
+        for name, term in self.terms:
+            if name not in DISTRIBUTIONS:
+                values[name] = call_by_name(term, values)
         response = dict(call_by_name(self.response, values))
-        for name, term in (term for term in terms if term not in inputs):
-            response[name] = call_by_name(term, values | response)
+        for name, term in self.terms:
+            if name in DISTRIBUTIONS:
+                response[name] = call_by_name(term, values | response)
         return response
 
-    def adding(self, part: Part) -> "Family":
-        """Return the family with one more part."""
+    @property
+    def has_speed_slopes(self) -> bool:
+        """Whether items may differ in how much speed matters to them."""
+        return "lognormal times" not in self.features or "speed_slopes" in self.parts
+
+    def require(self, part: str, *needs: str) -> None:
+        """Refuse a part that builds on features, traits or measures that the family lacks."""
+        has = {*self.features, *(f"a trait named {trait}" for trait in self.traits)}
+        has |= {*self.outcome.explains}
+        if lacking := [need for need in needs if need not in has]:
+            raise ValueError(
+                f"The part {part!r} needs a model with {lacking[0]}, such as "
+                f"lognormal_hierarchical, and this is {self.title}. Use such a model, or write "
+                "the term into the response function of models.custom."
+            )
+
+    def require_bins(self, part: str, least: int, why: str) -> None:
+        """Refuse a part that so few time bins do not identify."""
+        if (bins := self.outcome.bins) and bins.count < least:
+            raise ValueError(
+                f"The part {part!r} is not identified with {bins.count} time bins: {why}. Use "
+                f"{least} bins or more, or continuous times."
+            )
+
+    def adding(
+        self,
+        terms: Mapping[str, Callable[..., Any]],
+        item_parameters: Sequence[Parameter] = (),
+        population: Population | None = None,
+        locates: Mapping[str, str] | None = None,
+    ) -> "Family":
+        """Return the family with further terms and parameters, and without its fast path.
+
+        ``locates`` gives, by an item parameter, a new trait whose origin is set by fixing it.
+        """
+        new = locates or {}
         own = [
-            replace(p, locates=(*p.locates, part.locates[p.name])) if p.name in part.locates else p
+            replace(p, locates=(*p.locates, new[p.name])) if p.name in new else p
             for p in self.item_parameters
         ]
         return replace(
             self,
-            parts=(*self.parts, part),
-            item_parameters=[*own, *part.item_parameters],
-            population=self.population.adding(part.traits),
-            calibration=f"{self.calibration} + {part.name}",
-            fast_path=self.fast_path if part.in_fast_paths else None,
+            terms=(*self.terms, *terms.items()),
+            item_parameters=[*own, *item_parameters],
+            population=population or self.population,
+            fast_path=None,
         )
 
     def calibrated_for(self, data: ResponseData) -> dict[str, Any]:

@@ -22,6 +22,7 @@ class Layout(NamedTuple):
     deadline: Floats | None  # (item,)
     covariates: Floats | None  # (person, covariate)
     constants: Mapping[str, NDArray[Any]]  # (item,)
+    serial_position: Floats | None  # (person, slot)
 
     def variables(self) -> dict[str, TensorVariable]:
         """Make shared variables, so that compiled code serves data of any shape."""
@@ -30,14 +31,18 @@ class Layout(NamedTuple):
         return {name: pytensor.shared(v, name=name) for name, v in given.items() if v is not None}
 
 
-# The values that no definition takes, with the dimensions that they have for one person.
+# The values that do not go by item, with the dimensions that they have for one person.
 BY_PERSON = {
     "item": ("slot",),
     "order": (),
     "n_items": (),
     "covariates": ("covariate",),
     "traits": ("trait",),
+    "serial_position": ("slot",),
 }
+BY_RESPONSE = ("serial_position",)  # a definition takes these all the same
+RESERVED = {*BY_PERSON, "deadline", "responses", "observed", "item_index", "effect_unit"}
+RESERVED |= {"person", "slot", "measure", "covariate", "chain", "draw", "n_responses"}
 
 
 def lay_out(
@@ -58,7 +63,11 @@ def lay_out(
     )
     order = _order(item, accuracy, slowness)
     n_items, constants = np.array(data.n_items), family.constants(data.items)
-    return Layout(item, order, n_items, data.deadline, covariates, constants), observed
+    position = None
+    if family.serial_position:
+        position = np.zeros(filled.shape)
+        position[filled] = family.serial_position(data)[by_person]
+    return Layout(item, order, n_items, data.deadline, covariates, constants, position), observed
 
 
 def _order(item: NDArray[np.int32], accuracy: Floats, slowness: Floats) -> NDArray[np.int32]:

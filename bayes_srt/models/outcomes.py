@@ -21,10 +21,11 @@ from bayes_srt.data.bins import TimeBins
 from bayes_srt.data.errors import PACKAGE, name_labels
 from bayes_srt.data.odd_items import Estimate, odd_scores, odd_times
 from bayes_srt.data.times import check_same_unit, positive_times, refuse_constant
-from bayes_srt.models.distributions import Categorical
+from bayes_srt.models.distributions import Categorical, log_add
 
 # Distributions by measure. One may be a function of the other's value.
 type Response = Mapping[str, Any]
+DISTRIBUTIONS = "correct", "rt", "score", "guess"
 
 _ENOUGH = 50  # responses for an unused bin to be no accident
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(64)
@@ -44,6 +45,11 @@ class Outcome(ABC):
     measures: tuple[str, ...] = ()  # the names of a response's values, if it has several
     bins: TimeBins | None = None
     in_shares = False  # whether times count as shares of the deadline
+
+    @property
+    def explains(self) -> tuple[str, ...]:
+        """Which of scores and times it holds."""
+        return ("scores",)
 
     @abstractmethod
     def observe(self, data: ResponseData) -> NDArray[Any]:
@@ -149,6 +155,7 @@ class BinnedScores(Outcome):
 
     bins: TimeBins = None  # type: ignore[assignment]
     in_shares = True
+    explains = "scores", "times"
 
     def observe(self, data: ResponseData) -> NDArray[Any]:
         return self.bins.score(data)
@@ -164,17 +171,20 @@ class BinnedScores(Outcome):
     def _log_probability(self, response: Response, deadline: Any, score: int) -> TensorVariable:
         """Add up a continuous definition over a bin. A timeout is a slowest wrong answer."""
         x, own = int(self.bins.correct[score]), self.bins.bin[score]
-        start, end = [0.0, *self.bins.cuts, 1.0][own : own + 2]
+        start, end = [0.0, *self.bins.cuts, 1.0, 1.0][own : own + 2]
         log_share, time = _given_score(response, x, deadline)
         beyond = time.log_survival(start * deadline) if start else 0.0
-        within = log_share + beyond + pt.log1mexp(time.log_survival(end * deadline) - beyond)
-        if x or end < 1:
-            return within
+        if own < self.bins.bin.max() or x:
+            return log_share + beyond + pt.log1mexp(time.log_survival(end * deadline) - beyond)
         log_right, time_if_right = _given_score(response, 1, deadline)
-        return pt.logaddexp(log_share + beyond, log_right + time_if_right.log_survival(deadline))
+        return log_add(log_share + beyond, log_right + time_if_right.log_survival(deadline))
 
     def _scores(self, response: Response, deadline: Any) -> list[TensorVariable]:
         return [self._log_probability(response, deadline, s) for s in range(self.bins.n_scores)]
+
+    def as_score(self, response: Response, deadline: Any) -> Categorical:
+        """Give the distribution of the score."""
+        return response.get("score") or Categorical(pt.stack(self._scores(response, deadline)))
 
     def case(self, observed: TensorVariable, deadline: Any) -> TensorVariable:
         return observed
@@ -185,9 +195,7 @@ class BinnedScores(Outcome):
         return self._scores(response, deadline)
 
     def draw(self, response: Response, rng: Any, size: Any, deadline: Any) -> tuple[Any, Any]:
-        if "score" in response:
-            return response["score"].draw(rng, size)
-        return Categorical(pt.stack(self._scores(response, deadline))).draw(rng, size)
+        return self.as_score(response, deadline).draw(rng, size)
 
     def nodes(self, n: int, deadline: Any, draws: Callable[[], Any]) -> tuple[Any, Floats]:
         return _all_of(self.bins.n_scores, n)
@@ -227,6 +235,10 @@ class Times(Outcome):
     @property
     def measures(self) -> tuple[str, ...]:  # type: ignore[override]
         return ("correct", "rt") * self.scored
+
+    @property
+    def explains(self) -> tuple[str, ...]:
+        return ("scores",) * self.scored + ("times",)
 
     def observe(self, data: ResponseData) -> NDArray[Any]:
         t = positive_times(data)

@@ -44,7 +44,7 @@ def lognormal(mu: Any, sigma: Any) -> Prior:
     return Prior("LogNormal", {"mu": mu, "sigma": sigma})
 
 
-def uniform(lower: float, upper: float) -> Prior:
+def uniform(lower: Any, upper: Any) -> Prior:
     """Declare a uniform prior."""
     return Prior("Uniform", {"lower": lower, "upper": upper})
 
@@ -81,6 +81,8 @@ class Parameter:
         The traits whose origin is set by fixing it, along with their slopes.
     check
         It takes the data and the fixed values, and objects if they do not go together.
+    listed
+        The constant that marks the items that have it, if not all do. For the others it is 0.
     unit
         Its natural size, where that depends on the data. Samplers move in this unit.
     start
@@ -102,6 +104,7 @@ class Parameter:
     towards: Any = 1.0
     locates: tuple[str, ...] = ()
     check: Callable[..., None] | None = None
+    listed: str | None = None
     unit: FromData | None = None
     start: Any = None
 
@@ -157,6 +160,18 @@ def around_zero(name: str, typical_sd: float) -> Parameter:
     """Declare a term per item, which is pooled around 0."""
     sd = spread_over_items(f"{name}_item_sd", typical_sd)
     return Parameter(name, ("item",), normal(0, sd.name), (sd,))
+
+
+def summing_to_zero(name: str, sd: Parameter, **role: Any) -> Parameter:
+    """Declare terms per item that add up to 0, and whose SD is learned."""
+    return Parameter(name, ("item",), Prior("ZeroSumNormal", {"sigma": sd.name}), (sd,), **role)
+
+
+def around_level(name: str, level: Prior, typical_sd: float, **role: Any) -> Parameter:
+    """Declare a term per item, which is pooled around a level that has the given prior."""
+    mean = Parameter(f"{name}_item_mean", (), level)
+    sd = spread_over_items(f"{name}_item_sd", typical_sd)
+    return Parameter(name, ("item",), normal(mean.name, sd.name), (mean, sd), **role)
 
 
 def slope(trait: str, weights: Any = (0, 1), by: tuple[str, ...] = ()) -> Parameter:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import combinations
+from math import exp
 from typing import Any, NamedTuple
 
 import pymc as pm
@@ -15,6 +16,7 @@ from bayes_srt.marginal.normal import Normal, cholesky
 from bayes_srt.models.parameters import (
     FromData,
     Parameter,
+    Prior,
     Values,
     normal,
     standard_deviation,
@@ -34,6 +36,7 @@ class Contrast(NamedTuple):
     """A trait that is added to another on the items of a list."""
 
     trait: str
+    added_to: str
     on: str  # the constant that marks those
 
 
@@ -51,7 +54,8 @@ class Population:
     sds
         By trait, an SD that is estimated.
     contrasts
-        By the trait that each is added to. They correlate with nothing.
+    uncorrelated
+        Sets of traits, such that a pair of traits that includes one has no correlation.
     classes
         Those beside the usual persons.
     located
@@ -61,21 +65,35 @@ class Population:
 
     traits: tuple[str, ...]
     sds: Mapping[str, Parameter] = field(default_factory=dict)
-    contrasts: Mapping[str, Contrast] = field(default_factory=dict)
+    contrasts: Sequence[Contrast] = ()
+    uncorrelated: Sequence[set[str]] = ()
     classes: Sequence[LatentClass] = ()
     located: Collection[str] = ()
     coding: Coding | None = None
 
-    def adding(self, sds: Mapping[str, Parameter]) -> "Population":
-        """Return the population with further traits."""
-        return replace(self, traits=(*self.traits, *sds), sds={**self.sds, **sds})
+    def adding(
+        self, trait: str, sd: Parameter | None = None, apart_from: Collection[str] = ()
+    ) -> "Population":
+        """Return the population with a further trait, which does not correlate with some."""
+        return replace(
+            self,
+            traits=(*self.traits, trait),
+            sds={**self.sds, trait: sd} if sd else self.sds,
+            uncorrelated=[*self.uncorrelated, *({trait, other} for other in apart_from)],
+        )
 
     def given(
         self, coding: Coding | None, located: Collection[str], scaled: Collection[str]
     ) -> "Population":
         """Add a regression, and free the means and SDs of some traits."""
         sds = {trait: standard_deviation(f"{trait}_sd", 1.0) for trait in scaled}
+        located = {*self.located, *located}
         return replace(self, sds=sds | dict(self.sds), located=located, coding=coding)
+
+    def typical_sd(self, trait: str) -> float:
+        """Give the centre of the default prior of a trait's SD."""
+        prior = self.sds[trait].prior if trait in self.sds else None
+        return exp(prior.arguments["mu"]) if isinstance(prior, Prior) else 1.0
 
     @property
     def has_rho(self) -> bool:
@@ -84,23 +102,33 @@ class Population:
 
     @cached_property
     def correlations(self) -> dict[tuple[str, str], Parameter]:
-        """By pair of traits. Given those before both, each pair's correlation is uniform."""
-        added = [contrast.trait for contrast in self.contrasts.values()]
-        traits = [trait for trait in self.traits if trait not in added]
+        """By pair of traits.
+
+        Each is uniform given the traits before both, and any earlier ones that the second does
+        not correlate with.
+        """
+
+        def name(a: str, b: str) -> str | None:
+            a, b = sorted((a, b), key=self.traits.index)
+            if any(apart <= {a, b} for apart in self.uncorrelated):
+                return None
+            return "rho" if (a, b) == ("ability", "speed") else f"rho_{a}_{b}"
+
         found: dict[tuple[str, str], Parameter] = {}
-        for (i, a), (_, b) in combinations(enumerate(traits), 2):
-            name = "rho" if (a, b) == ("ability", "speed") else f"rho_{a}_{b}"
-            own = Parameter(name, (), uniform(-1, 1), bounds=(-1, 1))
-            if i:
-                pairs = [pair for end in (a, b) for pair in combinations([*traits[:i], end], 2)]
-                own = replace(
+        for (i, a), (j, b) in combinations(enumerate(self.traits), 2):
+            if (called := name(a, b)) is None:
+                continue
+            found[a, b] = own = Parameter(called, (), uniform(-1, 1), bounds=(-1, 1))
+            given = [c for k, c in enumerate(self.traits[:j]) if k < i or not name(c, b)]
+            if any(name(c, end) for c in given for end in (a, b)):
+                names = [name(*pair) for end in (a, b) for pair in combinations([*given, end], 2)]
+                found[a, b] = replace(
                     own,
                     prior=None,
-                    hyperparameters=(replace(own, name=f"partial_{name}"),),
-                    formula=partial(_from_partial, i + 1),
-                    needs=tuple(found[pair].name for pair in pairs),
+                    hyperparameters=(replace(own, name=f"partial_{called}"),),
+                    formula=partial(_from_partial, len(given) + 1, names),
+                    needs=tuple(filter(None, names)),
                 )
-            found[a, b] = own
         return found
 
     @cached_property
@@ -177,12 +205,15 @@ class Population:
         return rng, dict(zip(self.traits, traits, strict=True)) | members
 
 
-def _from_partial(n: int, partial_correlation: Any, *known: Any) -> Any:
-    """Correlate two traits, given the correlations among the n - 1 before them and each."""
-    pairs = list(combinations(range(n), 2))
-    first, second = (
-        cholesky(n, dict(zip(pairs, own, strict=True)))[-1]
-        for own in (known[: len(pairs)], known[len(pairs) :])
+def _from_partial(n: int, names: Sequence[Any], partial_correlation: Any, *known: Any) -> Any:
+    """Correlate two traits, given the correlations among n - 1 others and each, or no name if 0."""
+    pairs, values = (
+        list(combinations(range(n), 2)),
+        dict(zip(filter(None, names), known, strict=True)),
     )
-    shared = sum(first[k] * second[k] for k in range(n - 1))
+    first, second = (
+        cholesky(n, {pair: values[name] for pair, name in zip(pairs, own, strict=True) if name})[-1]
+        for own in (names[: len(pairs)], names[len(pairs) :])
+    )
+    shared = sum(first[k] * second[k] for k in range(n - 1) if k in first and k in second)
     return shared + partial_correlation * first[n - 1] * second[n - 1]

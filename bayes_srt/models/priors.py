@@ -86,7 +86,11 @@ def add_parameter(
 
     free = np.flatnonzero(np.isnan(known).reshape(len(known), -1).any(axis=1))
     model.add_coord(f"{name}_item", [model.coords["item"][i] for i in free])
-    rest = replace(parameter, name=f"{name}_free", dims=(f"{name}_item", *dims[1:]))
+    own_dims = (f"{name}_item", *dims[1:])
+    inner = tuple(
+        replace(p, dims=own_dims) if p.dims == dims else p for p in parameter.hyperparameters
+    )
+    rest = replace(parameter, name=f"{name}_free", dims=own_dims, hyperparameters=inner)
     own, defaults = (
         {rest.name if key == name else key: prior for key, prior in priors.items()}
         for priors in choices[:2]

@@ -1,6 +1,7 @@
 """Responses of new persons from known parameters."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ def simulate(
     deadline: Deadline = None,
     n_items: int | None = None,
     items_per_person: int | None = None,
+    random_order: bool = False,
     covariates: pd.DataFrame | pd.Series | None = None,
     traits: pd.DataFrame | None = None,
     random_seed: Seed = None,
@@ -46,7 +48,8 @@ def simulate(
         A value for every parameter of the model but its hyperparameters. Values are
         broadcast over items. The ``parameters`` of a fit will do. A Series or DataFrame
         among them gives the items their labels. ``ability_mean``, ``ability_sd`` and the
-        same for speed may be added; they are otherwise 0 and 1.
+        same for other traits may be added; they are otherwise 0 and 1. So may the correlations of
+        the parts' traits, which are otherwise 0.
     n_persons : int
     deadline : float or mapping from item to float, optional
         Needed by the models that need one to be fitted.
@@ -54,6 +57,8 @@ def simulate(
         Needed only if no parameter has a value per item.
     items_per_person : int, optional
         Give each person this many items, chosen at random. By default, all.
+    random_order : bool
+        Give each person the items in an order of their own, which matters to the part `drift`.
     covariates : DataFrame, optional
         A row for each person, whose labels it gives. `parameters` then needs
         ``ability_effect`` and ``speed_effect``, as far as the model has those traits.
@@ -99,7 +104,14 @@ def simulate(
     item = _design(len(persons), len(items), items_per_person, rng)
     columns = coding.columns(covariates, persons) if coding else None
     known = family.constants(items)
-    layout = Layout(item, np.empty(0, np.int32), np.array(len(items)), limit, columns, known)
+    order = rng.random(item.shape).argsort(axis=1).ravel() + 1.0 if random_order else None
+    item_index, position = item.ravel(), None
+    person_index = np.repeat(np.arange(len(persons), dtype=np.int32), item.shape[1])
+    design = ResponseData(persons, items, person_index, item_index, None, None, None, order)
+    if family.serial_position:
+        position = family.serial_position(design).reshape(item.shape)
+    no_order, count = np.empty(0, np.int32), np.array(len(items))
+    layout = Layout(item, no_order, count, limit, columns, known, position)
     values = layout.variables() | {name: pytensor.shared(value) for name, value in truth.items()}
     if traits is not None:
         traits = table = _given(traits, family, len(persons))
@@ -109,20 +121,17 @@ def simulate(
     )
     drawn, *true = interpret([], [responses, *latent.values()])()
 
-    item_index = item.ravel()
     correct, rt = family.outcome.restore(
         drawn.reshape(item.size, *drawn.shape[2:]),
         None if limit is None else limit[item_index],
         rng.random(item.size),
     )
-    data = ResponseData(
-        persons,
-        items,
-        np.repeat(np.arange(len(persons), dtype=np.int32), item.shape[1]),
-        item_index,
-        None if correct is None else correct.astype(np.int8),
-        rt,
-        None if rt is None else limit,
+    data = replace(
+        design,
+        persons=persons,
+        correct=None if correct is None else correct.astype(np.int8),
+        rt=rt,
+        deadline=None if rt is None else limit,
     )
     drawn_persons = pd.DataFrame(dict(zip(latent, true, strict=True)), persons)
     return data, drawn_persons if traits is None else traits
@@ -146,12 +155,13 @@ def _given(traits: Any, family: Family, count: int) -> pd.DataFrame:
 def _family_of(
     factory: Callable[..., pm.Model], has_deadline: bool, options: Mapping[str, Any]
 ) -> tuple[Family, ResponseData]:
-    """Call a factory on one person, as it declares its family only when given data."""
+    """Call a factory on two persons, as it declares its family only when given data."""
     if not callable(factory):
         raise TypeError("Pass the factory itself, such as models.srt_2d, and not a model.")
     if idle := [name for name in ("fixed", "priors") if name in options]:
         raise TypeError(f"simulate takes no {idle}. Put all values in `parameters`.")
-    probe = ResponseData.from_arrays([[1, 1]], [[0.5, 0.5]], deadline=1 if has_deadline else None)
+    ones, limit = np.ones((2, 2)), 1 if has_deadline else None
+    probe = ResponseData.from_arrays(ones, ones / 2, deadline=limit, order=[[1, 2], [2, 1]])
     try:
         if declare := getattr(factory, "declare", None):
             family = declare(probe, **options)[0]

@@ -21,6 +21,9 @@ def read_truth(
     if as_difficulty:
         given["intercept"] = given.pop("difficulty")
     names = [parameter.name for parameter in description.parameters]
+    optional = [p.name for p in description.population.correlations.values() if p.name != "rho"]
+    optional += [f"{trait}_mean" for trait in description.population.located]
+    given = dict[str, Any].fromkeys(optional, 0) | given
     if set(given) != set(names):
         unused = coding is None and any(str(name).endswith("_effect") for name in given)
         raise ValueError(

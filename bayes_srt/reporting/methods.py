@@ -15,6 +15,7 @@ from pytensor.graph import Constant
 
 from bayes_srt.data import ResponseData
 from bayes_srt.data.errors import name_labels
+from bayes_srt.models.family import Part
 from bayes_srt.reporting.page import Block, Blocks, listed, table
 from bayes_srt.reporting.priors import prior_in_numbers
 from bayes_srt.results.fit import Fit
@@ -64,7 +65,8 @@ def _calls(fit: Fit) -> list[str]:
     options = {
         name: v for name, v in description.options.items() if name != "priors" and v is not None
     }
-    options |= {name: fit.data.items[listed] for name, listed in description.constants.items()}
+    lists = description.constants
+    options |= {name: fit.data.items[lists[name]] for name in options if name in lists}
     given = "".join(f", {name}={_option(value)}" for name, value in options.items())
     given += ", priors=<those marked below>" * bool(description.options.get("priors"))
     sampling = "".join(f", {name}={value!r}" for name, value in fit.sample_arguments.items())
@@ -76,6 +78,8 @@ def _calls(fit: Fit) -> list[str]:
 
 
 def _option(value: Any) -> str:
+    if isinstance(value, list) and all(isinstance(part, Part) for part in value):
+        return repr(value)
     if callable(value):
         return f"<the function {getattr(value, '__name__', 'that was given')}>"
     if isinstance(value, Mapping):

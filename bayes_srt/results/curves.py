@@ -39,9 +39,8 @@ def trait_curves(fit: Result, trait: str, items: NDArray[np.intp]) -> Curves:
 
     def given(slots: Any) -> dict[str, Any]:
         order, n_items = np.empty(0, np.int32), np.array(data.n_items)
-        layout = Layout(
-            slots.astype(np.int32), order, n_items, data.deadline, None, description.constants
-        )
+        midway, known = np.zeros(slots.shape), description.constants
+        layout = Layout(slots.astype(np.int32), order, n_items, data.deadline, None, known, midway)
         estimates = {name: pytensor.shared(v) for name, v in values.items()}
         return layout.variables() | estimates | {"traits": at}
 

@@ -21,6 +21,11 @@ def check_family(family: Family) -> None:
             f"Feedback needs an SRT model with speed, and this is {family.title}. "
             "Fit srt_2d or continuous_srt_2d."
         )
+    if family.fast_path is None:
+        raise ValueError(
+            f"Feedback rests on the plain SRT model, and this is {family.title}. "
+            "Fit srt_2d without parts, or continuous_srt_2d without parts and bins."
+        )
 
 
 def expected_scores(likelihood: Likelihood, points: Sequence[Point], traits: Floats) -> Floats:

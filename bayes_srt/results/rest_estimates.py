@@ -31,6 +31,8 @@ def rest_estimates(
         person_index=np.arange(len(chosen), dtype=np.int32),
     )
     layout, observed = lay_out(family, apart, None)
+    if family.serial_position:
+        layout = layout._replace(serial_position=family.serial_position(data)[chosen, None])
     values = layout.variables() | {name: pytensor.shared(v) for name, v in parameters.items()}
     traits = pt.dmatrix()
     given = replace(description, explicit=True)

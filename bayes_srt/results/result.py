@@ -17,12 +17,13 @@ from bayes_srt.data.errors import caution, first_few, quote
 from bayes_srt.data.linking import weak_link
 from bayes_srt.display import Described
 from bayes_srt.models.anchors import column_names
-from bayes_srt.models.likelihood import Likelihood, Point
+from bayes_srt.models.likelihood import Likelihood, Point, spread
 from bayes_srt.posterior.chains import warn
 from bayes_srt.posterior.parallel import count_cores, serial_blas
 from bayes_srt.results.columns import described, tail_shares
 from bayes_srt.results.diagnostics import ItemWarning
 from bayes_srt.results.feedback import check_family, feedback_table
+from bayes_srt.results.guesses import guess_table
 from bayes_srt.results.persons import affected_probability, draw_persons
 from bayes_srt.results.rest_estimates import rest_estimates
 from bayes_srt.results.scoring import likelihood_of_new, score_table
@@ -296,6 +297,36 @@ class Result(Described):
             feedback_table(piece, points, draw_persons(piece, points, rng, cores), count, shares)
             for piece in likelihood.pieces(len(points))
         )
+
+    def guesses(self, *, draws: int = 400, random_seed: Seed = None) -> pd.DataFrame:
+        """Tabulate each response's probability of being a guess, in a model with `rapid_guessing`.
+
+        Parameters
+        ----------
+        draws : int
+            Over how many draws it is averaged.
+        random_seed : int or numpy.random.Generator, optional
+            For persons without draws. By default it follows from the fit.
+
+        Returns
+        -------
+        DataFrame
+            The rows of ``data.to_frame()``, with their ``probability``.
+        """
+        count = check_count("draws", draws, least=10)
+        if "rapid_guessing" not in self.family.parts:
+            raise ValueError(
+                f"{self.family.title} has no guesses. Build the model with "
+                "parts=['rapid_guessing']."
+            )
+        if (traits := self.trait_draws()) is not None:
+            every, kept = self.points(traits.shape[1]), spread(traits.shape[1], count)
+            return guess_table(self.likelihood, [every[k] for k in kept], traits[:, kept])
+        points = self.points(count)
+        points *= count // len(points)
+        rng = np.random.default_rng(self.fingerprint if random_seed is None else random_seed)
+        traits = draw_persons(self.likelihood, points, rng, count_cores(None))
+        return guess_table(self.likelihood, points, traits)
 
     def reliability(self) -> pd.Series:
         """Compute the EAP reliability of each trait, over the persons with responses.

@@ -33,6 +33,10 @@ def write_recipe(model: pm.Model, draws: xr.DataTree) -> dict[str, Any]:
     if options.get("covariates") is not None:  # the table may list persons who are not in the fit
         table = rows_for(options["covariates"], data.persons, "person", "covariates")
         options["covariates"] = table.set_axis(data.persons)
+    if options.get("parts"):
+        options["parts"] = [
+            (p.kind, p.arguments) if p.arguments else p.kind for p in options["parts"]
+        ]
     for key in filter(options.get, _WITH_PRIORS):
         obstacles = {name: _obstacle(prior) for name, prior in options[key].items()}
         lost += [f"the prior of {name!r}, which is {why}" for name, why in obstacles.items() if why]
@@ -71,10 +75,15 @@ def _obstacle(prior: Any) -> str | None:
     return None
 
 
+def _parts(recipe: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """List the kind and the arguments of each part."""
+    return [(p, {}) if isinstance(p, str) else p for p in recipe["options"].get("parts") or ()]
+
+
 def _unknown(recipe: Mapping[str, Any]) -> list[str]:
     """List what a recipe names that is not in this package."""
     named = [("factory", recipe["factory"], models)]
-    named += [("part", name, parts) for name in recipe["options"].get("parts") or ()]
+    named += [("part", kind, parts) for kind, _ in _parts(recipe)]
     return [f"the {kind} {name!r}" for kind, name, home in named if name not in home.__all__]
 
 
@@ -102,6 +111,8 @@ def build(recipe: Mapping[str, Any], data: ResponseData, response: Any = None) -
         )
     factory = getattr(models, recipe["factory"])
     options = recipe["options"] | ({"response": response} if factory is models.custom else {})
+    if own := _parts(recipe):
+        options["parts"] = [getattr(parts, kind)(**arguments) for kind, arguments in own]
     with warnings.catch_warnings(action="ignore"):  # they were given when it was first built
         return build_with(lambda data: factory(data, **options), recipe, data)
 

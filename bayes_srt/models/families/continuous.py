@@ -11,14 +11,16 @@ import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
 from bayes_srt.data import ResponseData
+from bayes_srt.data.bins import Cuts, TimeBins, any_bins
 from bayes_srt.models.distributions import (
     Bernoulli,
+    Categorical,
     by_category,
 )
 from bayes_srt.models.factory import Options, choose, factory
 from bayes_srt.models.family import Family, call_by_name
 from bayes_srt.models.fast_paths import linear
-from bayes_srt.models.outcomes import Response, TimesWithinDeadline
+from bayes_srt.models.outcomes import BinnedScores, Response, TimesWithinDeadline
 from bayes_srt.models.parameters import (
     FromData,
     Parameter,
@@ -81,6 +83,25 @@ def _following_ability_slope(plain: Parameter, scale: Any) -> Parameter:
     )
 
 
+def _in_bins(family: Family, rates: Callable[..., Any], bins: TimeBins | None) -> Family:
+    """Integrate the density over each score's stretch of the time left, if there are bins."""
+    if not bins:
+        return family
+    most, least = (1 - bins.share(np.arange(bins.n_scores), end) for end in (0, 1))
+
+    def response(**values: Any) -> Response:
+        rate = call_by_name(rates, values)
+        logits = [
+            start * rate[x] + np.log(width) + log_g(width * rate[x])
+            for x, start, width in zip(bins.correct, least, most - least, strict=True)
+        ]
+        return {"score": Categorical(pt.stack(logits))}
+
+    variant = ", ".join(filter(None, [family.variant, "binned"]))
+    outcome = BinnedScores(bins)
+    return replace(family, variant=variant, outcome=outcome, response=response, fast_path=None)
+
+
 def _srt_family(name: str, rates: Callable[..., Any], *traits: str, **fields: Any) -> Family:
     """Declare f(x, t) ∝ exp(r rates[x])."""
 
@@ -113,6 +134,8 @@ def continuous_srt(
     data: ResponseData,
     *,
     variant: Literal["generalized", "common_slope"] = "generalized",
+    bins: int | None = None,
+    cuts: Cuts = None,
     **options: Unpack[Options],
 ) -> Family:
     """Build the continuous SRT model, in which ability alone explains accuracy and time.
@@ -135,13 +158,16 @@ def continuous_srt(
 
     slopes = choose(variant, generalized=slope, common_slope=common_slope)
     parameters = [slopes("ability", SIGN), location("difficulty", "ability")]
-    return _srt_family(
+    family = _srt_family(
         "continuous_srt", rates, "ability", variant=variant, item_parameters=parameters
     )
+    return _in_bins(family, rates, any_bins(bins, cuts))
 
 
 @factory
-def continuous_srt_2d(data: ResponseData, **options: Unpack[Options]) -> Family:
+def continuous_srt_2d(
+    data: ResponseData, *, bins: int | None = None, cuts: Cuts = None, **options: Unpack[Options]
+) -> Family:
     """Build the continuous SRT model with speed, the limit of `srt_2d` as its bins get narrow.
 
     For the score x and the share of time left r = 1 - t/d::
@@ -177,4 +203,5 @@ def continuous_srt_2d(data: ResponseData, **options: Unpack[Options]) -> Family:
         _following_ability_slope(slope("speed"), 1),
         _following_ability_slope(intercept, scale),
     ]
-    return _srt_family("continuous_srt_2d", rates, "ability", "speed", item_parameters=parameters)
+    family = _srt_family("continuous_srt_2d", rates, "ability", "speed", item_parameters=parameters)
+    return _in_bins(family, rates, any_bins(bins, cuts))

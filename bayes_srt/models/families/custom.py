@@ -11,20 +11,18 @@ from pymc.pytensorf import rvs_in_graph
 from pytensor.graph import ancestors
 
 from bayes_srt.data import DataError, ResponseData
-from bayes_srt.data.bins import Cuts, time_bins
+from bayes_srt.data.bins import Cuts, any_bins
 from bayes_srt.graphs import interpret, unchecked
 from bayes_srt.marginal.general.weighing import MAX_TRAITS
 from bayes_srt.models.anchors import COMPANIONS
 from bayes_srt.models.distributions import FromPyMC
 from bayes_srt.models.factory import Options, factory
 from bayes_srt.models.family import Family, call_by_name
-from bayes_srt.models.layout import BY_PERSON
+from bayes_srt.models.layout import RESERVED
 from bayes_srt.models.outcomes import BinnedScores, Outcome, Response, Scores, Times
 from bayes_srt.models.parameters import Parameter
 from bayes_srt.models.population import Population
 
-_TAKEN = {*BY_PERSON, "deadline", "responses", "observed", "item_index", "effect_unit"}
-_TAKEN |= {"person", "slot", "measure", "covariate", "chain", "draw", "n_responses"}
 _EXAMPLE = "{'correct': pm.Bernoulli.dist(logit_p=...), 'rt': pm.LogNormal.dist(...)}"
 
 _SYMBOLIC = (
@@ -86,18 +84,17 @@ def custom(
         returned = _checked(returned)
         return {name: _wrap(own, list(values.values())) for name, own in returned.items()}
 
-    binned = bins is not None or cuts is not None
     given = {name: pt.dvector(name) for name in names + ["deadline"] * (data.deadline is not None)}
     distributions = wrapped(**given)
     outcome: Outcome = Times("correct" in distributions) if "rt" in distributions else Scores()
     _check_density(outcome, distributions, given, population.traits)
-    if binned:
+    if times := any_bins(bins, cuts):
         if len(distributions) < 2 or callable(distributions["correct"]):
             raise ValueError(
                 "Time bins need a `response` with both 'correct' and 'rt', in which 'correct' is "
                 "no function of the time."
             )
-        outcome = BinnedScores(time_bins(bins, cuts))
+        outcome = BinnedScores(times)
     return Family(
         name="custom",
         outcome=outcome,
@@ -136,7 +133,7 @@ def _check_names(
         raise TypeError(f"`response` must be a function that returns a dict, like {_EXAMPLE}.")
     if odd := [name for name in names if not (isinstance(name, str) and name.isidentifier())]:
         raise ValueError(f"{odd} cannot be the name of an argument. Use letters, digits and _.")
-    taken = _TAKEN | {f"{trait}_effect" for trait in population.traits}
+    taken = RESERVED | {f"{trait}_effect" for trait in population.traits}
     taken |= {f"{kind}{p.name}" for p in population.parameters for kind in ("", "partial_")}
     if twice := sorted({name for name in names if names.count(name) > 1 or name in taken}):
         raise ValueError(f"The names {twice} are used twice, or by the model itself. Rename them.")

@@ -62,7 +62,7 @@ def _bin_then_accuracy(name: str, times: TimeBins, accuracy_by: tuple[str, ...])
             location("speed_intercept", "speed", by=("faster_bin",)),
         ],
         population=Population(("ability", "speed")),
-        features=() if accuracy_by else ("a 2PL",),
+        features=("a 2PL in each bin",) + ("a 2PL",) * (not accuracy_by),
         coords={"faster_bin": faster_bins, "bin": np.arange(times.count)},
         calibration=f"{name} with {times}",
         fast_path=partial(linear.tree, logits) if accuracy_by else linear.categorical,

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from bayes_srt.data import ResponseData
+from bayes_srt.data.bins import Cuts, TimeBins, any_bins
 from bayes_srt.data.times import check_same_unit, positive_times
 from bayes_srt.models.distributions import (
     LogTime,
@@ -15,7 +16,7 @@ from bayes_srt.models.factory import Options, factory
 from bayes_srt.models.families.two_pl import TWO_PL, UNTIMED, two_pl_response
 from bayes_srt.models.family import Family, call_by_name
 from bayes_srt.models.fast_paths import lognormal as fast
-from bayes_srt.models.outcomes import Response, Times
+from bayes_srt.models.outcomes import BinnedScores, Response, Times
 from bayes_srt.models.parameters import (
     POSITIVE,
     FromData,
@@ -35,9 +36,14 @@ def _scores_and_times(**values: Any) -> Response:
     return call_by_name(two_pl_response, values) | call_by_name(_times, values)
 
 
-def lognormal_family(name: str, data: ResponseData, scored: bool) -> Family:
+def lognormal_family(
+    name: str, data: ResponseData, scored: bool, bins: TimeBins | None = None
+) -> Family:
     """Declare lognormal times, with or without a 2PL."""
-    y = np.log(positive_times(data))
+    if bins:
+        y = np.log(bins.share(bins.score(data), 0.5) * data.limits[data.item_index])
+    else:
+        y = np.log(positive_times(data))
     intensity = Parameter(
         "time_intensity",
         ("item",),
@@ -50,13 +56,14 @@ def lognormal_family(name: str, data: ResponseData, scored: bool) -> Family:
     sd = standard_deviation("speed_sd", np.exp(-1))
     return Family(
         name=name,
-        outcome=Times(scored),
+        variant="binned" if bins else None,
+        outcome=BinnedScores(bins) if bins else Times(scored),
         response=_scores_and_times if scored else _times,
         item_parameters=[*TWO_PL * scored, intensity, precision],
         population=Population(("ability",) * scored + ("speed",), {"speed": sd}),
         features=("lognormal times",) + ("a 2PL",) * scored,
         calibration=UNTIMED,
-        fast_path=fast.lognormal,
+        fast_path=None if bins else fast.lognormal,
     )
 
 
@@ -78,7 +85,14 @@ def lognormal(data: ResponseData, **options: Unpack[Options]) -> Family:
 
 
 @factory
-def lognormal_hierarchical(data: ResponseData, **options: Unpack[Options]) -> Family:
+def lognormal_hierarchical(
+    data: ResponseData,
+    *,
+    bins: int | None = None,
+    cuts: Cuts = None,
+    late: bool = False,
+    **options: Unpack[Options],
+) -> Family:
     """Build van der Linden's hierarchical model: `lognormal` and `two_pl`, correlated by ρ.
 
     ::
@@ -92,4 +106,4 @@ def lognormal_hierarchical(data: ResponseData, **options: Unpack[Options]) -> Fa
         It needs no deadline. With one, timeouts are right-censored, and say nothing directly
         about accuracy.
     """
-    return lognormal_family("lognormal_hierarchical", data, scored=True)
+    return lognormal_family("lognormal_hierarchical", data, True, any_bins(bins, cuts, late))

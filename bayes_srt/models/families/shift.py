@@ -98,7 +98,8 @@ def speed_shift(
     population = Population(
         traits=tuple(name for trait in plain.traits for name in (trait, added[trait])),
         sds={**plain.population.sds, **{own: _SDS[own] for own in added.values()}},
-        contrasts={trait: Contrast(own, "suspect") for trait, own in added.items()},
+        contrasts=[Contrast(own, trait, "suspect") for trait, own in added.items()],
+        uncorrelated=[{own} for own in added.values()],
         classes=[affected] * groups,
     )
     return replace(

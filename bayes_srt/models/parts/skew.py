@@ -5,7 +5,7 @@ from typing import Any
 import pytensor.tensor as pt
 
 from bayes_srt.models.distributions import LogTime
-from bayes_srt.models.family import Part
+from bayes_srt.models.family import Family, Part
 from bayes_srt.models.parameters import around_one, around_zero
 
 
@@ -15,6 +15,13 @@ def _sinh_arcsinh(rt: LogTime, time_skew: Any, time_tail: Any) -> LogTime:
         return e, pt.log(time_tail) + 0.5 * pt.log((1 + e**2) / (1 + r**2))
 
     return rt.reshaped(to_normal, lambda e: pt.sinh((pt.arcsinh(e) + time_skew) / time_tail))
+
+
+def _add(family: Family, _: Any) -> Family:
+    family.require("skew", "lognormal times")
+    family.require_bins("skew", 3, "one cut shows nothing of the shape of an item's times")
+    own = [around_zero("time_skew", 0.15), around_one("time_tail", 0.15, ceiling=20)]
+    return family.adding({"rt": _sinh_arcsinh}, own)
 
 
 def skew() -> Part:
@@ -30,9 +37,4 @@ def skew() -> Part:
     -------
     Part
     """
-    return Part(
-        name="skew",
-        requires="lognormal times",
-        item_parameters=[around_zero("time_skew", 0.15), around_one("time_tail", 0.15, ceiling=20)],
-        terms={"rt": _sinh_arcsinh},
-    )
+    return Part.of("skew", _add)

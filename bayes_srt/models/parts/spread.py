@@ -5,12 +5,18 @@ from typing import Any
 import pytensor.tensor as pt
 
 from bayes_srt.models.distributions import LogTime
-from bayes_srt.models.family import Part
+from bayes_srt.models.family import Family, Part
 from bayes_srt.models.parameters import standard_deviation
 
 
 def _scaled(rt: LogTime, spread: Any) -> LogTime:
     return rt.reshaped(lambda r: (r * pt.exp(-spread), -spread), lambda e: e * pt.exp(spread))
+
+
+def _add(family: Family, _: Any) -> Family:
+    family.require("spread", "lognormal times")
+    population = family.population.adding("spread", standard_deviation("spread_sd", 0.15, 0.75))
+    return family.adding({"rt": _scaled}, (), population, locates={"time_precision": "spread"})
 
 
 def spread() -> Part:
@@ -24,10 +30,4 @@ def spread() -> Part:
     -------
     Part
     """
-    return Part(
-        name="spread",
-        requires="lognormal times",
-        traits={"spread": standard_deviation("spread_sd", 0.15, 0.75)},
-        locates={"time_precision": "spread"},
-        terms={"rt": _scaled},
-    )
+    return Part.of("spread", _add)
