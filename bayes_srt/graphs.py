@@ -23,7 +23,13 @@ type Variables = Sequence[Variable]
 PLAIN_NUMPY = Mode(linker="py", optimizer=None)
 # An Op with a graph inside would compile that to C, once for all threads.
 _INLINE = node_rewriter([OpFromGraph])(lambda _, node: inline_ofg_node(node))
-_STEPS = SequentialGraphRewriter(dfs_rewriter(_INLINE), MergeOptimizer())
+# PyTensor would work these out one number at a time.
+_IN_NUMPY = {
+    pt.softplus: lambda x: pt.maximum(x, 0) + pt.log1p(pt.exp(-abs(x))),
+    pt.log1mexp: lambda x: pt.where(x < -0.7, pt.log1p(-pt.exp(x)), pt.log(-pt.expm1(x))),
+}
+_VECTORISE = node_rewriter(list(_IN_NUMPY))(lambda _, node: [_IN_NUMPY[node.op](*node.inputs)])
+_STEPS = SequentialGraphRewriter(dfs_rewriter(_INLINE), dfs_rewriter(_VECTORISE), MergeOptimizer())
 _WITHOUT_REPEATS = Mode(linker="py", optimizer=_STEPS)
 _CONFIG = RLock()  # all threads share PyTensor's settings
 

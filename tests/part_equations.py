@@ -6,9 +6,10 @@ A parameter or trait that is absent has no effect.
 from itertools import combinations
 
 import numpy as np
-from scipy.integrate import quad_vec
 from scipy.special import expit, log_expit, logsumexp
 from scipy.stats import lognorm, norm
+
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(40)
 
 
 def _floored(p, x, log_right):
@@ -56,18 +57,24 @@ def binned(density, cuts, censored, late=False):
         beyond = np.exp(density(p, 0, d, d, *traits)) if censored else 0
         if late and t >= d:
             return np.log(beyond)
-        mass = quad_vec(lambda s: np.exp(density(p, x, s, d, *traits)), *edges[b - 1 : b + 1])[0]
+        width = edges[b] - edges[b - 1]  # the nodes are denser at the start, for short times
+        mass = sum(
+            weight * u * width * np.exp(density(p, x, edges[b - 1] + width * u**2, d, *traits))
+            for u, weight in zip((_NODES + 1) / 2, _WEIGHTS, strict=True)
+        )
         return np.log(mass + beyond * (not (x or late) and b > len(cuts)) + 1e-300)
 
     return own
 
 
 def guess(p, x, t, d, *_):
-    times = lognorm(1 / p["guess_time_precision"], scale=p["guess_time"])
+    shape = 1 / p["guess_time_precision"], 0, p["guess_time"]
     if d is not None and t >= d:
-        return times.logsf(d)
+        return lognorm.logsf(d, *shape)
     accuracy = p.get("guess_accuracy")
-    return times.logpdf(t) + (0 if accuracy is None else np.log(accuracy if x else 1 - accuracy))
+    return lognorm.logpdf(t, *shape) + (
+        0 if accuracy is None else np.log(accuracy if x else 1 - accuracy)
+    )
 
 
 def guess_in_time(p, x, t, d, *_):

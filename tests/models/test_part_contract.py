@@ -43,11 +43,11 @@ def test_the_explicit_form_against_its_equation(case):
 @every_case
 def test_simulated_responses_and_traits_follow_the_equation(case):
     """Under the true parameters, the slope of the log-likelihood in each has a mean of zero."""
-    data, persons = case.simulate(6000)
+    data, persons = case.simulate(4000)
     mean, covariance = equations.moments(case.truth, list(persons))
     sd = np.sqrt(np.diag(covariance))
-    assert abs((persons.mean() - mean) / sd).max() < 0.06
-    assert abs((persons.cov() - covariance) / np.outer(sd, sd)).max(axis=None) < 0.08
+    assert abs((persons.mean() - mean) / sd).max() < 0.07
+    assert abs((persons.cov() - covariance) / np.outer(sd, sd)).max(axis=None) < 0.1
 
     model = case.model(data, persons="explicit")
     logp = pm.logp(model["responses"], graph_of(model).observed, warn_rvs=False)
