@@ -14,23 +14,17 @@ from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.mode import Mode
 from pytensor.compile.rewriting import inline_ofg_node
 from pytensor.graph import Variable, ancestors, clone_replace, node_rewriter, rewrite_graph
-from pytensor.graph.op import HasInnerGraph
-from pytensor.graph.rewriting.basic import MergeOptimizer, SequentialGraphRewriter, dfs_rewriter
+from pytensor.graph.rewriting.basic import dfs_rewriter
 from pytensor.xtensor.type import XTensorVariable, as_xtensor
+
+from bayes_srt.evaluating import Evaluator
 
 type Variables = Sequence[Variable]
 
 PLAIN_NUMPY = Mode(linker="py", optimizer=None)
 # An Op with a graph inside would compile that to C, once for all threads.
 _INLINE = node_rewriter([OpFromGraph])(lambda _, node: inline_ofg_node(node))
-# PyTensor would work these out one number at a time.
-_IN_NUMPY = {
-    pt.softplus: lambda x: pt.maximum(x, 0) + pt.log1p(pt.exp(-abs(x))),
-    pt.log1mexp: lambda x: pt.where(x < -0.7, pt.log1p(-pt.exp(x)), pt.log(-pt.expm1(x))),
-}
-_VECTORISE = node_rewriter(list(_IN_NUMPY))(lambda _, node: [_IN_NUMPY[node.op](*node.inputs)])
-_STEPS = SequentialGraphRewriter(dfs_rewriter(_INLINE), dfs_rewriter(_VECTORISE), MergeOptimizer())
-_WITHOUT_REPEATS = Mode(linker="py", optimizer=_STEPS)
+_WITH_LOOPS = Mode(linker="py", optimizer=dfs_rewriter(_INLINE))
 _CONFIG = RLock()  # all threads share PyTensor's settings
 
 
@@ -47,10 +41,15 @@ def in_double[**P, T](function: Callable[P, T]) -> Callable[P, T]:
 
 @in_double
 def interpret(inputs: Variables, outputs: Variables) -> Callable[..., list[Any]]:
-    """Make a function that evaluates a graph with NumPy. Threads may not share it."""
-    graph = without_dims(inputs, outputs)
-    function = pytensor.function(*graph, mode=_WITHOUT_REPEATS, on_unused_input="ignore")
-    loops = any(isinstance(node.op, HasInnerGraph) for node in function.maker.fgraph.apply_nodes)
+    """Make a function that evaluates a graph with NumPy. Threads may share it."""
+    graph, loops = without_dims(inputs, outputs), False
+    try:
+        function: Any = Evaluator(*graph)
+    except NotImplementedError:
+        function, loops = (
+            pytensor.function(*graph, mode=_WITH_LOOPS, on_unused_input="ignore"),
+            True,
+        )
 
     def run(*arguments: Any) -> list[Any]:
         # A switch evaluates the branch that it discards too. A loop's copies share their storage.
