@@ -11,14 +11,14 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 # Numba's disk cache notices edits to a kernel's own file only.
-_SOURCE_HASH = sha256(
+SOURCE_HASH = sha256(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 ).hexdigest()[:12]
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile an entry point: cached on disk, and run without the GIL."""
-    function.__qualname__ += f"_{_SOURCE_HASH}"
+    function.__qualname__ += f"_{SOURCE_HASH}"
     return numba.njit(function, cache=True, nogil=True, error_model="numpy")
 
 

@@ -88,7 +88,7 @@ def _settings(lattice: Lattice) -> Variable:
 
 
 @node_rewriter([IntegralOp])
-def _share_the_sum(fgraph: FunctionGraph, node: Apply) -> dict[Variable, Variable] | None:
+def share_the_sum(fgraph: FunctionGraph, node: Apply) -> dict[Variable, Variable] | None:
     """Take the value from the gradient's pass over the lattice, where there is one."""
     value, weight = node.outputs[0], node.inputs[-1]
     if weight.type.shape != (0,):
@@ -105,4 +105,4 @@ def _share_the_sum(fgraph: FunctionGraph, node: Apply) -> dict[Variable, Variabl
 
 
 # After equal nodes have been merged for the last time, and before any work in place.
-optdb.register("bayes_srt_share_the_sum", dfs_rewriter(_share_the_sum), "fast_run", position=49.2)
+optdb.register("bayes_srt_share_the_sum", dfs_rewriter(share_the_sum), "fast_run", position=49.2)

@@ -19,6 +19,7 @@ import pytensor.tensor as pt
 from numba.core.errors import NumbaError
 from pytensor.graph import Apply, Constant, Variable, clone_replace, rewrite_graph, vectorize_graph
 from pytensor.graph.traversal import toposort
+from pytensor.link.numba.cache import compile_numba_function_src
 from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key
 from pytensor.tensor import TensorVariable
 
@@ -29,7 +30,7 @@ from bayes_srt.marginal.general.elementwise import unroll
 from bayes_srt.marginal.general.functions import EXPRESSIONS, ON_TRUTH_VALUES, WHERE_POSITIVE
 from bayes_srt.marginal.general.simplifying import Sources, negated, parsed, simplified, terms
 from bayes_srt.marginal.general.weighing import SWEEP
-from bayes_srt.marginal.jit import publish
+from bayes_srt.marginal.jit import SOURCE_HASH, publish
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,14 @@ class Program:
 @cache
 def compiled(program: Program) -> tuple[Any, int]:
     """Compile a program, and publish it under its repr. Return it with its address."""
-    names = vars(simd) | vars(functions) | {"np": np}
+    names = vars(simd) | vars(functions) | {"np": np, "__name__": __name__}
     try:
         for k, node in enumerate(program.by_lane):
             names[f"by_lane_{k}"] = numba_funcify_and_cache_key(node.op, node=node)[0]
-        exec(program.source, names)
-        sweep = numba.njit(SWEEP, nogil=True, error_model="numpy")(names["sweep"])
+        key = f"{program!r}_{SOURCE_HASH}"
+        function = compile_numba_function_src(program.source, "sweep", names, cache_key=key)
+        kept = pytensor.config.numba__cache and not program.by_lane
+        sweep = numba.njit(SWEEP, nogil=True, error_model="numpy", cache=kept)(function)
     except NumbaError as error:
         slow = ", ".join(str(node.op) for node in program.by_lane)
         raise NotImplementedError(f"Numba cannot compile one of these: {slow}.") from error

@@ -27,16 +27,18 @@ from bayes_srt.marginal.simd import (
     where,
 )
 
+_CACHE = 2**20  # bytes of slopes that are quicker to keep than to work out again
+
 
 @helper
 def _pull_back(w: Work, p: int, block: int, factor: float, slopes: Any) -> None:
     """Add a block's part of the gradient to the table's, the mean's and the root's."""
     (by_table, by_mean, by_root), n, n_columns = slopes, len(w.shift), w.table.shape[1]
-    share, zero = load(w.weight, block), full(0.0)
+    share, zero, out = load(w.weight, block), full(0.0), w.out[block % len(w.out)]
     counts, weight = share - 1e-30, factor * share  # a node without weight may have any slope
     all_count = lanes_above(counts, 0.0) == 2**LANES - 1
     for t in range(n):
-        slope = where(counts, weight * load(w.out, 1 + t), zero)
+        slope = where(counts, weight * load(out, 1 + t), zero)
         by_mean[p, t] += total(slope)
         for a in range(n):
             store(by_root, t * n + a, load(by_root, t * n + a) + slope * load(w.z, block * n + a))
@@ -46,9 +48,9 @@ def _pull_back(w: Work, p: int, block: int, factor: float, slopes: Any) -> None:
         to, source = np.int64(w.item[p, k]) * n_columns, 1 + n + k * n_columns
         if not all_count:
             for c in range(n_columns):
-                store(w.out, source + c, where(counts, load(w.out, source + c), zero))
+                store(out, source + c, where(counts, load(out, source + c), zero))
         for c in range(n_columns):
-            store(by_table, to + c, load(by_table, to + c) + weight * load(w.out, source + c))
+            store(by_table, to + c, load(by_table, to + c) + weight * load(out, source + c))
 
 
 @helper
@@ -111,7 +113,7 @@ def _all_persons(w: Work, task: _Task, log_integral: Floats, slopes: Any, found:
                 for b in range(n):
                     w.scale[a, b] = rows[p, 3 + 2 * n + a * n + b]
             for block in range(n_blocks):
-                evaluate_here(w, p, block, gradient and n_blocks == 1)
+                evaluate_here(w, p, block, gradient and n_blocks <= len(w.out))
         else:
             rough = place(w, p, n_scan, scan, step)
             widened = np.isfinite(rough) and cover(w, n_scan, scan, rough, tolerance / 10, step)
@@ -120,7 +122,7 @@ def _all_persons(w: Work, task: _Task, log_integral: Floats, slopes: Any, found:
 
         if gradient:
             for block in range(n_blocks):
-                if n_blocks > 1 or not placed:
+                if n_blocks > len(w.out) or not placed:
                     evaluate(w, p, block, gradient)
                 _pull_back(w, p, block, weight[p], slopes)
         else:
@@ -179,6 +181,8 @@ def integrate(
         2 ** max(int(np.ceil(1 + n * np.log2(2.2 / min(rule[0], 9.0)) - 1e-9)), 1), most // 4
     )
     tolerance = 0.015 * np.exp((18 - rule[1]) / 2.5) / np.sqrt(max(n_persons, 100))
+    n_rows = 1 + n + item.shape[1] * n_columns
+    kept = max(min(most, _CACHE // (8 * LANES * n_rows)) * gradient, 1)
     w = Work(
         address[0],
         table,
@@ -190,7 +194,7 @@ def integrate(
         np.empty(n),
         np.empty((n, n)),
         vectors(n),
-        vectors(1 + n + item.shape[1] * n_columns),
+        vectors(kept * n_rows).reshape((kept, n_rows, LANES)),
         vectors(64),
         vectors(most * n),
         vectors(most),

@@ -53,7 +53,7 @@ class Work(NamedTuple):
     center: Floats
     scale: Floats  # lower triangular
     traits: Floats  # (trait, lane)
-    out: Floats
+    out: Floats  # (block, row, lane), with room for the slopes of a few blocks
     lanes: Floats
     z: Floats  # (block × axis, lane)
     log_weight: Floats  # (block, lane)
@@ -92,9 +92,10 @@ def evaluate_here(w: Work, p: int, block: int, gradient: bool) -> None:
         for a in range(n):
             trait += w.root[t, a] * load(w.z, block * n + a)
         store(w.traits, t, trait)
-    _sweep(w.address, (w.table, w.item, w.data, np.int64(p), w.traits, gradient, w.out, w.lanes))
+    out = w.out[block % len(w.out) if gradient else 0]
+    _sweep(w.address, (w.table, w.item, w.data, np.int64(p), w.traits, gradient, out, w.lanes))
     log_jacobian = log(jacobian * (1 / volume))
-    log_weight = load(w.out, 0) - 0.5 * prior - log_jacobian
+    log_weight = load(out, 0) - 0.5 * prior - log_jacobian
     store(w.log_weight, block, max(log_weight, _IMPOSSIBLE))  # NaN is an overflow, far out
     store(w.neutral, block, -0.5 * normal - log_jacobian)
 
