@@ -40,7 +40,7 @@ notebooks: install
 	$(BIN)/python notebooks/run.py
 
 studies: install
-	for name in calibration slopes anomaly_paper srt_paper; do $(BIN)/python -m validation $$name || exit; done
+	for name in calibration slopes anomaly_paper srt_paper search real_data; do $(BIN)/python -m validation $$name || exit; done
 
 benchmark: install
 	$(BIN)/python -m benchmarks

@@ -31,5 +31,7 @@ from .results.diagnostics import ItemWarning as ItemWarning
 from .results.fit import Fit as Fit
 from .results.loading import load as load
 from .results.maximum_likelihood import MaximumLikelihood as MaximumLikelihood
+from .selection.result import Search as Search
+from .selection.search import search as search
 
 __version__: str

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.features import commands, features
 from benchmarks.fitting import cores, credential, maximizing, models, sampling
-from benchmarks.parts import parts
+from benchmarks.parts import parts, search
 from benchmarks.reading import reading
 from benchmarks.sizes import sizes
 
@@ -21,6 +21,7 @@ SECTIONS = {
         sampling,
         models,
         parts,
+        search,
         maximizing,
         cores,
         credential,

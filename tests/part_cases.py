@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 import bayes_srt as bs
+from bayes_srt.models.description import description_of
 from tests import part_equations as own
-from tests.cases import CASES, CUTS, Case, spread
+from tests.cases import CASES, CUTS, N_ITEMS, Case, spread
 
 
 @dataclass
@@ -111,3 +113,12 @@ PART_CASES = SINGLE | {
         BOTH, "skew", "guessing", "rapid_guessing", late=True
     ),
 }
+
+
+def at_the_truth(case, data):
+    """Give a result whose parameters are all fixed, so that nothing has to be fitted."""
+    names = [p.name for p in description_of(case.model(data)).family.item_parameters]
+    fixed = pd.DataFrame({name: np.broadcast_to(case.truth[name], N_ITEMS) for name in names})
+    free = case.model(data, fixed=fixed).free_RVs
+    priors = {v.name: case.truth.get(v.name, float(v.name.endswith("_sd"))) for v in free}
+    return bs.maximize(case.model(data, fixed=fixed, priors=priors))

@@ -98,6 +98,7 @@ def test_the_manual_s_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.setattr(planning, "_DRAWS", 60)
     monkeypatch.setattr(sampling, "_MAX_RETRIES", 0)
     monkeypatch.setattr(bs, "check", partial(bs.check, replicates=100))
+    monkeypatch.setattr(bs, "search", partial(bs.search, cores=1))
     if page == "data.md":
         monkeypatch.setattr(bs.datasets, "load", {"credential": dataset("credential")}.get)
         monkeypatch.setattr(bs, "screen", bs.models.speed_shift)  # that screen takes a minute

@@ -8,14 +8,16 @@ from bayes_srt.arguments import check_count
 from bayes_srt.studies import run
 
 _ABOUT = """Run a validation study: the simulation of Tijmstra and Bolsinova (srt_paper), that of
-Xin et al. (anomaly_paper), simulation-based calibration, or the coverage of slopes. In full, each
-takes up to about an hour on two cores. The same command resumes it."""
+Xin et al. (anomaly_paper), simulation-based calibration, the coverage of slopes, or the search for
+parts in simulated and in real data. In full, each takes an hour or more on two cores. The same
+command resumes it."""
+_NAMES = "srt_paper", "anomaly_paper", "calibration", "slopes", "search", "real_data"
 
 
 def main() -> None:
     """Run or resume a study."""
     parser = ArgumentParser("python -m validation", description=_ABOUT)
-    parser.add_argument("name", choices=["srt_paper", "anomaly_paper", "calibration", "slopes"])
+    parser.add_argument("name", choices=_NAMES)
     parser.add_argument("--only", nargs="+", metavar="LEVEL", help="some of its models or designs")
     parser.add_argument("--replications", type=int, help="default: those of the full study")
     parser.add_argument("--workers", type=int, help="default: one per core")
@@ -38,7 +40,7 @@ def main() -> None:
         results = run(
             study.replicate,
             conditions,
-            replications=check_count("--replications", count, least=2),
+            replications=check_count("--replications", count, least=min(2, study.REPLICATIONS)),
             path=f"{stem}.sqlite",
             workers=given.workers,
         )

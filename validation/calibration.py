@@ -38,7 +38,9 @@ def _design(model: str) -> tuple[float | None, dict[str, Any], dict[str, Any]]:
         "speed_shift": (None, {"suspect": [0, 1, 2]}, {"average_time_intensity": times}),
     }
     if model in parts.__all__:
-        return 60, {"parts": [model]}, {"time_intensity": times}
+        part = parts.factor("text", [0, 1, 2]) if model == "factor" else model
+        guesses = {"guess_time": pm.Uniform.dist(0, 2)} if model == "rapid_guessing" else {}
+        return 60, {"parts": [part]}, {"time_intensity": times} | guesses
     return own.get(model, (20, {}, {}))
 
 

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from bayes_srt.arrays import Floats
 from bayes_srt.data import ResponseData
+from bayes_srt.data.order import likeliest_choice, serial_position
 from bayes_srt.models.family import Family
 
 ENOUGH = 10  # persons, for a correlation or a quantile
@@ -20,10 +21,9 @@ class Design:
     """The pairs of a person and an item, by person and then by item, as a model lays them out."""
 
     def __init__(self, family: Family, data: ResponseData) -> None:
-        self.family, self.data = (
-            family,
-            data.keep_responses(np.lexsort((data.item_index, data.person_index))),
-        )
+        rows = np.lexsort((data.item_index, data.person_index))
+        self.family, self.data = family, data.keep_responses(rows)
+        self.position = serial_position(data, likeliest_choice(data))[rows]
         self.person, self.item = (
             index.astype(np.intp) for index in (self.data.person_index, self.data.item_index)
         )
@@ -60,6 +60,12 @@ class Design:
         sd = np.sqrt(self.by_item(centred**2))
         return centred * (1 / np.where(sd > 1e-12, sd, np.inf))[self.item]
 
+    def rest(self, values: Floats) -> Floats:
+        """Standardise the mean of each person's other values."""
+        count = self.per_person[self.person]
+        others = self.by_person(values)[self.person] * count - values
+        return self.standardised(others / (count - 1).clip(1))
+
     def residuals(self, standard: Floats) -> Floats:
         """Take each person's own level out of standardised values."""
         return self.standardised(standard - self.by_person(standard)[self.person])
@@ -94,9 +100,34 @@ class Sample:
         return self.design.residuals(self.standard_time)
 
     @cached_property
+    def log_time(self) -> Floats:
+        """The log times. A time of zero counts as a very short one."""
+        return np.log(np.maximum(self.time, 1e-4 * self.time.mean()))
+
+    @cached_property
+    def standard_log_time(self) -> Floats:
+        """Those, standardised by item."""
+        return self.design.standardised(self.log_time)
+
+    @cached_property
+    def log_residual(self) -> Floats:
+        """Those, less the person's mean."""
+        return self.design.residuals(self.standard_log_time)
+
+    @cached_property
+    def standard_score(self) -> Floats:
+        """The scores, standardised by item."""
+        return self.design.standardised(self.correct)
+
+    @cached_property
     def score_residual(self) -> Floats:
-        """The same of the scores."""
-        return self.design.residuals(self.design.standardised(self.correct))
+        """Those, less the person's mean."""
+        return self.design.residuals(self.standard_score)
+
+    @cached_property
+    def rest_score(self) -> Floats:
+        """The person's mean of them on the other items."""
+        return self.design.rest(self.standard_score)
 
     @cached_property
     def _sorted_times(self) -> Floats:

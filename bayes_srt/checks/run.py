@@ -10,10 +10,12 @@ from tqdm import tqdm
 
 from bayes_srt.arguments import Seed, check_count
 from bayes_srt.checks.design import Design, Sample
+from bayes_srt.checks.remedies import remedies
 from bayes_srt.checks.replicates import Replicate, Replicator
-from bayes_srt.checks.result import Checks, conclude
+from bayes_srt.checks.result import Checks
 from bayes_srt.checks.statistics import Own, person_fit, statistics_for
 from bayes_srt.checks.tally import Tally
+from bayes_srt.checks.verdicts import conclude
 from bayes_srt.posterior.chains import warn
 from bayes_srt.posterior.parallel import count_cores, serial_blas, thread_map
 from bayes_srt.results.result import Result, check_fit
@@ -100,7 +102,9 @@ def check(
             "check nothing, and are left out." + hint * bool(fit.family.outcome.bins),
             UserWarning,
         )
-    return Checks(fit, checked, skipped, _for_arviz(data, np.array(kept)), count, seed)
+    idata = _for_arviz(data, np.array(kept))
+    with serial_blas():
+        return Checks(fit, checked, remedies(fit, design, checked), skipped, idata, count, seed)
 
 
 def _for_arviz(data: Sample, kept: Any) -> xr.DataTree:

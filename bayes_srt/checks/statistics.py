@@ -1,39 +1,22 @@
 """The statistics that are checked, each with what its failure means."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayes_srt.arrays import Floats
 from bayes_srt.checks.design import ENOUGH, Design, Sample, products
+from bayes_srt.checks.specific import specific_statistics
+from bayes_srt.checks.statistic import Statistic, by_item, either
 from bayes_srt.data import ResponseData
 
 type Own = Mapping[str, Callable[[ResponseData], Any]]
-type Kind = Literal["number", "items", "pairs", "curve", "persons"]
 
 _QUANTILES = [0.1, 0.5, 0.9]
 _FIFTHS = ["fastest", "fast", "middle", "slow", "slowest"]
 _CLASSES = 20  # of total scores
-
-
-class Statistic(NamedTuple):
-    """One number or several, computed alike from observed and replicated responses."""
-
-    name: str
-    kind: Kind
-    quantity: str  # what its values are
-    meaning: tuple[str, str]  # of a value below the replicates, and of one above them
-    compute: Callable[[Any], Any]  # of a `Sample`
-    parts: pd.DataFrame  # a row per value, with any of the columns part, item and other_item
-    axis: str = ""  # what the parts of a curve are
-    grain: Any = 0  # what one response more adds to a share
-    relative: bool = False  # whether a miss is a share of the replicated value, as for times
-
-
-def _either(sentence: str, low: str, high: str) -> tuple[str, str]:
-    return sentence.format(low), sentence.format(high)
 
 
 def statistics_for(sample: Sample, own: Own) -> list[Statistic]:
@@ -51,7 +34,7 @@ def statistics_for(sample: Sample, own: Own) -> list[Statistic]:
         _total_scores if scored else _total_times: True,
     }
     usual = [make(design) for make, holds in applies.items() if holds]
-    return usual + [_own(*entry, sample) for entry in own.items()]
+    return usual + specific_statistics(sample) + [_own(*entry, sample) for entry in own.items()]
 
 
 def _eigenvalue(design: Design) -> Statistic:
@@ -86,17 +69,10 @@ def _eigenvalue(design: Design) -> Statistic:
     )
 
 
-def _by_item(design: Design, parts: list[str]) -> tuple[Any, pd.DataFrame]:
-    """Mark the items with enough responses, and list their parts."""
-    used = design.per_item >= ENOUGH
-    items = design.data.items[used]
-    return used, pd.DataFrame({"part": parts * len(items), "item": items.repeat(len(parts))})
-
-
 def _shares(design: Design) -> Statistic:
     bins = design.family.outcome.bins
     names = bins.score_names if bins else ["right"]
-    used, parts = _by_item(design, names)
+    used, parts = by_item(design, names)
 
     def compute(sample: Sample) -> Floats:
         if len(names) == 1:
@@ -110,7 +86,7 @@ def _shares(design: Design) -> Statistic:
         "category shares",
         "items",
         "Share of responses",
-        _either("An item has {} answers of some kind than the model can give it.", "fewer", "more"),
+        either("An item has {} answers of some kind than the model can give it.", "fewer", "more"),
         compute,
         parts,
         grain=np.repeat(1 / design.per_item[used], len(names)),
@@ -118,12 +94,12 @@ def _shares(design: Design) -> Statistic:
 
 
 def _time_quantiles(design: Design) -> Statistic:
-    used, parts = _by_item(design, [f"{share:.0%} quantile" for share in _QUANTILES])
+    used, parts = by_item(design, [f"{share:.0%} quantile" for share in _QUANTILES])
     return Statistic(
         "time quantiles",
         "items",
         "Time",
-        _either(
+        either(
             "Some of an item's times are {}.",
             "shorter than the model expects, as with rapid guesses or few slow answers",
             "longer than the model expects, as with a heap at the deadline or few quick answers",
@@ -151,7 +127,7 @@ def _accuracy_by_time(design: Design) -> Statistic:
         "accuracy by time",
         "curve",
         "Share of right answers",
-        _either("Answers of some speed are right {} often than the model expects.", "less", "more"),
+        either("Answers of some speed are right {} often than the model expects.", "less", "more"),
         compute,
         pd.DataFrame({"part": names}),
         "Time bin" if bins else "Fifth of each item's times",
@@ -163,7 +139,7 @@ def _association(design: Design) -> Statistic:
         "accuracy and time within persons",
         "number",
         "Residual correlation of score and time",
-        _either(
+        either(
             "Answers on which persons take longer than they usually do are {} more often than the "
             "model expects.",
             "wrong",
@@ -175,12 +151,12 @@ def _association(design: Design) -> Statistic:
 
 
 def _item_association(design: Design) -> Statistic:
-    used, parts = _by_item(design, ["correlation"])
+    used, parts = by_item(design, ["correlation"])
     return Statistic(
         "accuracy and time by item",
         "items",
         "Residual correlation of score and time",
-        _either(
+        either(
             "On some item, taking longer than one usually does goes with {} answers more than the "
             "model expects.",
             "wrong",
@@ -232,7 +208,7 @@ def _total_scores(design: Design) -> Statistic:
         "total scores",
         "curve",
         "Share of persons",
-        _either(
+        either(
             "{} persons have some total score than the model expects, so ability may be skewed or "
             "mixed, or some persons guess throughout.",
             "Fewer",
@@ -256,7 +232,7 @@ def _total_times(design: Design) -> Statistic:
         "total times",
         "curve",
         "Mean standardised log time",
-        _either(
+        either(
             "Some share of the persons is {} overall than the model expects, so speed may be "
             "skewed or mixed.",
             "faster",
@@ -291,7 +267,7 @@ def _own(name: str, function: Callable[[ResponseData], Any], observed: Sample) -
         str(name),
         "curve" if several else "number",
         str(name),
-        _either("This statistic of yours is {} than the model expects.", "lower", "higher"),
+        either("This statistic of yours is {} than the model expects.", "lower", "higher"),
         compute,
         pd.DataFrame({"part": labels.to_flat_index()} if several else {}, range(len(labels))),
         "Part",

@@ -14,10 +14,13 @@ import bayes_srt as bs
 from bayes_srt.arguments import check_rate
 from bayes_srt.cli.folder import choose_folder, results_in
 from bayes_srt.cli.inputs import build_models, read_data, suspect_items
+from bayes_srt.cli.parser import SEARCHED, VARIANTS
 from bayes_srt.models.likelihood import Likelihood, check_size
 from bayes_srt.reporting.comparison import rank
 from bayes_srt.reporting.export import write_csv
 from bayes_srt.reporting.report import compose
+
+_AGAIN = "Use that run's options, or another --output, or --overwrite."
 
 
 class Run:
@@ -25,6 +28,7 @@ class Run:
 
     def __init__(self, arguments: Namespace, argv: list[str]) -> None:
         self.arguments, self.fits, self.problems = arguments, dict[str, bs.Fit](), list[str]()
+        self.found: bs.Search | None = None
         inputs = [
             path
             for key, path in vars(arguments).items()
@@ -54,17 +58,35 @@ class Run:
             print(words, file=sys.stderr, flush=True)
 
     def fit(self, models: dict[str, pm.Model]) -> None:
-        """Fit and save each model. One that fails does not stop the others."""
+        """Clear the folder, and fit the models."""
         for model in models.values():
             check_size(Likelihood(model))
-        paths = {name: self.folder / f"fit_{name}.nc" for name in models}
         earlier = results_in(self.folder)
         if self.arguments.resume and earlier:
-            self.fits = self._reusable(models, paths)
+            if not any(self._path(name).exists() for name in models):
+                raise ValueError(f"{self.folder} has results, but no fit of these models. {_AGAIN}")
+            self.fits = self._reusable(models)
             earlier = [path for path in earlier if path.suffix != ".nc"]
         for path in earlier:  # or they would pass for results of this run
             path.unlink()
         self.folder.mkdir(parents=True, exist_ok=True)
+        self._sample(models)
+
+    def search(self, name: str) -> None:
+        """Fit the model that a search from one of the fits finds, if that is another."""
+        self.tell(f"Searching for parts to add to {name}. This takes some minutes.")
+        found = bs.search(self.fits[name].model, cores=self.arguments.cores, progressbar=self.bars)
+        self.found = found
+        if found.parts:
+            self.tell(f"The search chose {', '.join(found.parts)}.")
+            self.fits |= self._reusable({SEARCHED: found.model})
+            self._sample({SEARCHED: found.model})
+
+    def _path(self, name: str) -> Path:
+        return self.folder / f"fit_{name}.nc"
+
+    def _sample(self, models: dict[str, pm.Model]) -> None:
+        """Fit and save each model. One that fails does not stop the others."""
         for k, (name, model) in enumerate(models.items(), start=1):
             if name in self.fits:
                 continue
@@ -79,21 +101,19 @@ class Run:
                 self.problems.append(f"{name} could not be fitted, and is left out: {error}")
                 self.tell(self.problems[-1])
                 continue
-            fit.save(paths[name])
+            fit.save(self._path(name))
             self.fits[name] = fit
         if not self.fits:
             raise ValueError(" ".join(self.problems))
 
-    def _reusable(self, models: dict[str, pm.Model], paths: dict[str, Path]) -> dict[str, bs.Fit]:
-        remedy, fits = "Use that run's options, or another --output, or --overwrite.", {}
-        if not any(path.exists() for path in paths.values()):
-            raise ValueError(f"{self.folder} has results, but no fit of these models. {remedy}")
-        for name, path in paths.items():
+    def _reusable(self, models: dict[str, pm.Model]) -> dict[str, bs.Fit]:
+        fits = {}
+        for name, path in zip(models, map(self._path, models), strict=True):
             try:
                 fit = bs.load(path, model=models[name]) if path.exists() else None
             except ValueError as error:
                 cause = str(error).split(". ")[0]
-                raise ValueError(f"{path} cannot be reused. {cause}. {remedy}") from None
+                raise ValueError(f"{path} cannot be reused. {cause}. {_AGAIN}") from None
             # One that was fitted under other default priors would not compare with new ones.
             if (
                 isinstance(fit, bs.Fit)
@@ -118,7 +138,12 @@ class Run:
         self.tell("Writing the report.")
         given = checks if isinstance(results, dict) else next(iter(checks.values()))
         page = compose(
-            results, self.arguments.title, given, self.problems, {"Command": self.command}
+            results,
+            self.arguments.title,
+            given,
+            self.problems,
+            {"Command": self.command},
+            self.found,
         )
         page.save(self.folder / "report.html")
         print(f"{page.conclusion}\n\nThe report is {self.folder / 'report.html'}.")
@@ -132,9 +157,19 @@ def _same_priors(saved: pm.Model, new: pm.Model) -> bool:
 def _report(run: Run, data: bs.ResponseData) -> int:
     run.tell(data)
     run.fit(build_models(run.arguments, data))
+    usual = data.deadline is None and not run.arguments.models
+    if usual if run.arguments.search is None else run.arguments.search:
+        # A variant is a restriction, which a search should not inherit.
+        free = {name: fit for name, fit in run.fits.items() if name not in VARIANTS} or run.fits
+        best = next(iter(free))
+        if len(free) > 1:
+            best = max(free, key=lambda name: free[name].quiet_evidence().log_evidence)
+        run.search(best)
     run.tell("Comparing the models." if len(run.fits) > 1 else "There is one model to report.")
     ranking = rank(run.fits)
     tables = {} if ranking is None else {"comparison": ranking}
+    if run.found:
+        tables["search"] = run.found.table.drop(columns="parts").set_index("step")
     for name, fit in run.fits.items():
         tables |= {f"persons_{name}": fit.persons(), f"items_{name}": fit.items()}
     return run.finish(run.fits, tables)
@@ -167,7 +202,7 @@ def _demo(run: Run) -> int:
     )
     run.tell(f"{path} is simulated from srt_2d with ρ = 0.4. For a file of your own, run:")
     run.tell(f"  bayes-srt report {path} --deadline 20 --models srt_1d srt_2d\n")
-    vars(run.arguments).update(models=["srt_1d", "srt_2d"], bins=None)
+    vars(run.arguments).update(models=["srt_1d", "srt_2d"], bins=None, search=False)
     return _report(run, bs.read_responses(path, deadline=20))
 
 

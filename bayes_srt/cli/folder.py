@@ -4,15 +4,15 @@ from itertools import count
 from pathlib import Path
 
 from bayes_srt import models
-from bayes_srt.cli.parser import VARIANTS
+from bayes_srt.cli.parser import SEARCHED, VARIANTS
 
-_TABLES = "comparison", "checks", "persons", "items"
+_TABLES = "comparison", "search", "checks", "persons", "items"
 
 
 def results_in(folder: Path) -> list[Path]:
     """List the files that have a name which the commands write."""
     names = ["report.html", *(f"{table}.csv" for table in _TABLES)]
-    for model in [*models.__all__, *VARIANTS]:
+    for model in [*models.__all__, *VARIANTS, SEARCHED]:
         names += [f"fit_{model}.nc", f"persons_{model}.csv", f"items_{model}.csv"]
     return [folder / name for name in names if (folder / name).exists()]
 

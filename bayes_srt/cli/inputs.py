@@ -78,7 +78,7 @@ def build_models(arguments: Namespace, data: ResponseData) -> dict[str, pm.Model
             raise ValueError(f"There is no model {name!r}. --models takes {', '.join(known)}.")
         factory_name, fixed = VARIANTS.get(name, (name, {}))
         factory, options = getattr(models, factory_name), dict[str, Any](fixed)
-        if "bins" in inspect.signature(factory).parameters:
+        if "bins" in inspect.signature(factory).parameters and data.deadline is not None:
             options["bins"], binned = arguments.bins, True
         built[name] = factory(data, covariates=data.covariates, **options)
     if arguments.bins and not binned:

@@ -1,7 +1,7 @@
 """The command's options. Nothing slow is imported here, so that help comes at once."""
 
 import re
-from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -14,6 +14,7 @@ VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "coomans": ("srt_1d", {"variant": "coomans"}),
     "lognormal_independent": ("lognormal_hierarchical", {"priors": {"rho": 0}}),
 }
+SEARCHED = "searched"  # the name of the model that a search chose
 _COLUMN = {"metavar": "COLUMN"}
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend"}
 
@@ -91,7 +92,15 @@ def build_parser() -> ArgumentParser:
         **_SEVERAL,
     )
     report.add_argument(
-        "--bins", type=_whole(2), help="time bins of the binned models (default: 2)"
+        "--bins",
+        type=_whole(2),
+        help="time bins of every model (default: 2, and none for continuous models)",
+    )
+    report.add_argument(
+        "--search",
+        action=BooleanOptionalAction,
+        help="add the parts that the data ask for to the best model, and fit that too (default: "
+        "only without --deadline and --models)",
     )
     suspect = screen.add_mutually_exclusive_group(required=True)
     suspect.add_argument("--suspect", metavar="ITEM", help="such as 3 9,10 21-25", **_SEVERAL)

@@ -11,6 +11,7 @@ from arviz_stats.base import array_stats
 from bayes_srt.data import DataError
 from bayes_srt.data.labels import spelling
 from bayes_srt.fitting.maximum import maximize
+from bayes_srt.marginal.lattice import ROUGH
 from bayes_srt.models.likelihood import Likelihood, lattice_of
 from bayes_srt.models.rebuild import marginal_form
 from bayes_srt.posterior.chains import ConvergenceWarning
@@ -53,6 +54,9 @@ def _criteria(fit: Fit) -> Criteria:
         notes.append(
             f"The ELPD may be too high: Pareto k exceeds {_HIGH_K} for {n_high:,} of the persons."
         )
+    if fit.family.parts:
+        note = "No AIC or BIC: the parts' parameters are pooled, and so cannot be counted."
+        return Criteria(columns, loo["elpd"], [*notes, note])
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # the notes say it
@@ -70,10 +74,12 @@ def _criteria(fit: Fit) -> Criteria:
 def leave_one_out(likelihood: Likelihood, fit: Fit) -> pd.DataFrame:
     """Predict each person who responded from the others, by Pareto-smoothed importance sampling."""
     posterior = fit.idata["posterior"].to_dataset()
-    points, lattice = likelihood.points(posterior), lattice_of(posterior)
+    points, lattice, error = likelihood.points(posterior), lattice_of(posterior), _NODE_ERROR
+    if likelihood.dear:
+        lattice, error = ROUGH._replace(depth=lattice.depth - 4), 4 * error
 
     def table(piece: Likelihood) -> pd.DataFrame:
-        rule = piece.rule(points, lattice, _NODE_ERROR)
+        rule = piece.rule(points, lattice, error)
         answered = piece.data.responses_per_person > 0
         terms = thread_map(lambda p: piece(p).by_person(rule)[answered], points, count_cores(None))
         elpd, k, _ = array_stats.loo(np.stack(terms, axis=1)[:, None, :])

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from bayes_srt.arrays import Floats
@@ -39,12 +38,20 @@ def in_order(data: ResponseData, choice: Any) -> tuple[NDArray[np.intp], str]:
     return rows[np.argsort(key, kind="stable")], "the order of data.items" + why
 
 
+def likeliest_choice(data: ResponseData) -> Any:
+    """Give None if the order is clear, and else that of the rows."""
+    try:
+        in_order(data, None)
+    except DataError:
+        return "rows"
+    return None
+
+
 def serial_position(data: ResponseData, choice: Any) -> Floats:
-    """Place each response among its person's, from -0.5 to 0.5. Ties share their middle."""
-    own = data.order is not None and choice is None
-    key = pd.Series(data.order if own else np.argsort(in_order(data, choice)[0]))
-    rank, count = (
-        key.groupby(data.person_index).rank(),
-        data.responses_per_person[data.person_index],
+    """Place each response among its person's, from -0.5 to 0.5."""
+    counts = data.responses_per_person
+    from_middle = (
+        np.argsort(in_order(data, choice)[0])
+        - (counts.cumsum() - (counts + 1) / 2)[data.person_index]
     )
-    return (rank.to_numpy() - (count + 1) / 2) / (count - 1).clip(1)
+    return from_middle / (counts - 1).clip(1)[data.person_index]

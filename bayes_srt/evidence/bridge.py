@@ -119,6 +119,8 @@ def estimate_evidence(
     notes = [f"Its prior was normalised from a log mass of {mass.log:.3f}."] if mass.log else []
     if explained.values is None and explained.outcome is None:
         notes.append("A Potential may hold its data, so those are not checked in comparisons.")
+    if has_responses(model) and (selected := description_of(model).selection_note):
+        notes.append(selected)
     return Evidence(
         se=estimate.se,
         problems=tuple(problems),

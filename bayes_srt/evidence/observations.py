@@ -83,7 +83,9 @@ def _difference(a: str, first: Observations, b: str, second: Observations) -> st
     if first.outcome and second.outcome:
         (what, bins, timeouts), other = first.outcome, second.outcome
         if what != other.what:
-            return f"{a} explains {what}, and {b} {other.what}. Compare models of one kind"
+            binnable = bins != other.bins and all("scores and" in w for w in (what, other.what))
+            hint = ", as by giving the continuous one the same `bins`" * binnable
+            return f"{a} explains {what}, and {b} {other.what}. Compare models of one kind{hint}"
         if bins != other.bins:
             return f"{a} has time bins with {bins}, and {b} with {other.bins}. Use the same bins"
         if timeouts != other.timeouts:

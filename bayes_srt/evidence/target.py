@@ -9,7 +9,7 @@ from pytensor.gradient import NullTypeGradError
 from bayes_srt.arrays import Floats
 from bayes_srt.graphs import interpret
 from bayes_srt.marginal import Rule
-from bayes_srt.marginal.lattice import Lattice
+from bayes_srt.marginal.lattice import ROUGH, Lattice
 from bayes_srt.models.description import has_responses
 from bayes_srt.models.likelihood import Likelihood, lattice_of
 from bayes_srt.posterior.density import Density
@@ -63,8 +63,12 @@ class Target:
         self.x[..., self._angles] = self._middle + np.angle(on_circle / np.exp(1j * self._middle))
 
         self._rule: Rule = self._lattice
+        self._checked = _CHECKED_DRAWS
         if has_responses(model) and (likelihood := Likelihood(model)).general:
             error = _NODE_ERROR / np.sqrt(likelihood.data.n_persons)
+            if likelihood.dear:
+                error, self._checked = 4 * error, _CHECKED_DRAWS // 2
+                self._lattice = ROUGH._replace(depth=self._lattice.depth - 4)
             self._rule = likelihood.rule(likelihood.points(posterior), self._lattice, error)
         self.logp, self.gradient = self.evaluate(self.x)
         if n_impossible := np.isinf(self.logp).sum():
@@ -118,11 +122,12 @@ class Target:
         if self._rule == Lattice():
             return 0.0, 0.0
         fine = self._lattice.reference() if self._rule is self._lattice else self._lattice
-        step = max(self.logp.size // _CHECKED_DRAWS, 1)
+        step = max(self.logp.size // self._checked, 1)
         points = self.x.reshape(self.logp.size, -1)[::step]
         exact = thread_map(lambda x: self._density(x, fine)[0], points, self.cores)
         gain = exact - self.logp.ravel()[::step]
-        return float(gain.mean()), float(gain.std() / np.sqrt(len(gain)))
+        # The draws are those of the finer rule, which leaves an error of the second order.
+        return float(gain.mean()), float(np.hypot(gain.std() / np.sqrt(len(gain)), gain.var() / 2))
 
 
 def _usable_draws(model: pm.Model, posterior: xr.Dataset) -> dict[str, Floats]:

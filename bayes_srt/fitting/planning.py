@@ -58,7 +58,8 @@ def first_plan(
 
         mode, rule = climb_placing(under, rule_at, y, 1e-2, blocks, cores)
         peak = survey(under(rule), mode, 1e-3, cores, blocks if likelihood.large else None)
-        if likelihood.general:  # the nodes' error can cancel a curvature
+        if isinstance(rule, Nodes) and rule.count.max() > LEAST_NODES:
+            # With narrow persons, the nodes' error can cancel a curvature.
             peak = peak.no_flatter_than(under(ROUGH), _LEAST_CURVATURE)
         root = peak.root(_LEAST_CURVATURE)
         w = rng.standard_normal((PROBES, len(root)))

@@ -95,7 +95,8 @@ def climb_placing(
                 return best[1:]
             best = (mass, x, rule) if mass > best[0] else best
         x = climb(objective, x, tolerance, blocks, cores, legs=1)
-        if objective(x)[0] - before < _SETTLED:
+        # The mass lies half a unit per parameter under the mode, so a rough one serves it.
+        if objective(x)[0] - before < max(_SETTLED, for_mass * len(x) / 50):
             break
     return climb(objective, x, tolerance, blocks, cores), rule
 

@@ -32,7 +32,8 @@ def verify(
             break
         lattice = lattice.refined()
     idata["posterior"].attrs["lattice"] = list(lattice)
-    mixtures = [likelihood(point) for point in likelihood.points(posterior, 2 * PROBES)]
+    count = PROBES if likelihood.dear else 2 * PROBES
+    mixtures = [likelihood(point) for point in likelihood.points(posterior, count)]
     survey = Survey.of(mixtures, lattice.reference()._replace(depth=ROUGH.depth))
     short = not survey.beyond(plan.rule) < _TOO_WIDE
     return survey.for_shifting(plan.node_error, rng) if short else None, error

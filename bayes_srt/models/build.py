@@ -41,6 +41,14 @@ def as_saved(defaults: Mapping[str, Prior | float], unchecked: bool) -> Iterator
 
 def build_model(family: Family, data: ResponseData, options: Mapping[str, Any]) -> pm.Model:
     """Build a family's model, given all of its factory's arguments."""
+    model = assemble(description := describe(family, data, options))
+    if not description.unchecked:
+        check_meaning(model)
+    return model
+
+
+def describe(family: Family, data: ResponseData, options: Mapping[str, Any]) -> Description:
+    """Check a factory's arguments against its family, and gather all that the model needs."""
     persons, covariates = options.get("persons", "marginal"), options.get("covariates")
     if not (isinstance(persons, str) and persons in ("marginal", "explicit")):
         raise ValueError(
@@ -70,10 +78,7 @@ def build_model(family: Family, data: ResponseData, options: Mapping[str, Any]) 
     description = replace(description, priors=given | dict(priors), options=options)
     if description.own_traits and not description.explicit:
         raise ValueError("A prior for the persons needs persons='explicit'.")
-    model = assemble(description)
-    if not description.unchecked:
-        check_meaning(model)
-    return model
+    return description
 
 
 def _refuse_priors_for_correlations(population: Population, priors: Priors) -> None:

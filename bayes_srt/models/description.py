@@ -38,6 +38,15 @@ class Description:
     prior_width: float = 1.0  # a factor for the SDs of the default priors
     options: Mapping[str, Any] = field(default_factory=dict)  # the factory's arguments, as given
     unchecked: bool = False  # whether they come from a file, and passed only the checks of its day
+    selected_among: int = 0  # the number of models that a search tried, if one chose the parts
+
+    @property
+    def selection_note(self) -> str:
+        """A sentence on what a search does to a Bayes factor, if one chose the parts."""
+        return bool(self.selected_among) * (
+            f"The parts of {self.family.title} were selected among {self.selected_among} models on "
+            "these same data, so its Bayes factor is that of a winner, and not of a planned test."
+        )
 
     @property
     def own_traits(self) -> bool:

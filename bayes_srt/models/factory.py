@@ -1,7 +1,7 @@
 """The arguments that the factories have in common, declared and documented once."""
 
 import inspect
-from collections.abc import Callable, Iterator, KeysView, Mapping, Sequence, ValuesView
+from collections.abc import Callable, Iterable, Iterator, KeysView, Mapping, Sequence, ValuesView
 from copy import copy
 from dataclasses import replace
 from functools import wraps
@@ -11,11 +11,13 @@ import pandas as pd
 import pymc as pm
 
 from bayes_srt.data import ResponseData
+from bayes_srt.data.order import likeliest_choice
 from bayes_srt.data.responses import check_data
 from bayes_srt.graphs import in_double
 from bayes_srt.marginal.general.weighing import MAX_TRAITS
 from bayes_srt.models import parts as known_parts
-from bayes_srt.models.build import build_model
+from bayes_srt.models.build import build_model, describe
+from bayes_srt.models.description import Description
 from bayes_srt.models.family import Family, Part
 from bayes_srt.models.layout import RESERVED
 from bayes_srt.models.priors import Priors
@@ -127,11 +129,27 @@ def read_parts(listed: Any) -> list[Part]:
     return sorted(found, key=lambda part: ([*kinds, part.kind].index(part.kind), part))
 
 
-def _with_parts(family: Family, parts: Sequence[Part], data: ResponseData) -> Family:
+def usual_parts(data: ResponseData) -> list[Part]:
+    """List the parts that need no choice of the user's."""
+    plain = [kind for kind in known_parts.__all__ if kind not in ("drift", "factor")]
+    return read_parts([*plain, known_parts.drift(likeliest_choice(data))])
+
+
+def with_other_parts(description: Description, parts: Iterable[Part]) -> Description:
+    """Describe the model that the factory would have built with these parts."""
+    data, own = description.data, read_parts(list(parts))
+    family = _with_parts(description.family.plain or description.family, own, data)
+    family.constants(data.items)  # which checks the factors' items
+    return describe(family, data, {**description.options, "parts": own})
+
+
+def _with_parts(plain: Family, parts: Sequence[Part], data: ResponseData) -> Family:
+    """Add parts to a family that has none."""
+    family = plain
     for part in parts:
         family = part.add_to(family, data)
         calibration = f"{family.calibration} + {part}"
-        family = replace(family, parts=(*family.parts, part), calibration=calibration)
+        family = replace(family, parts=(*family.parts, part), calibration=calibration, plain=plain)
         if len(family.traits) > MAX_TRAITS:
             raise ValueError(
                 f"With {part} the model has {len(family.traits)} traits, and the limit is "

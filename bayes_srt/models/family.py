@@ -68,6 +68,8 @@ class Family:
     population
     parts, features
         What has been added, and what parts can build on.
+    plain
+        The family before any parts were added.
     terms
         Pairs of a name and a function that gives what takes its place. The name is that of an
         argument of the definition or of a distribution, and the function takes any of those.
@@ -98,6 +100,7 @@ class Family:
     parameters: Sequence[Parameter] = ()
     parts: tuple[Part, ...] = ()
     features: tuple[str, ...] = ()
+    plain: "Family | None" = None
     terms: tuple[tuple[str, Callable[..., Any]], ...] = ()
     serial_position: Callable[[ResponseData], Floats] | None = None
     coords: Mapping[str, Any] = field(default_factory=dict)

@@ -19,10 +19,11 @@ from bayes_srt.marginal import GeneralIntegrand, Lattice, Mixture, Rule
 from bayes_srt.marginal.general.placing import Survey
 from bayes_srt.marginal.lattice import ROUGH
 from bayes_srt.models.description import ModelGraph, graph_of
-from bayes_srt.posterior.compiled import compile_graph
+from bayes_srt.posterior.compiled import compile_graph, interpret_graph
 
 MAX_PARAMETERS = 15_000
 PROBES = 12  # draws at which a rule is tried
+_FEW_TRAITS = 3
 _ROOM = 10**7  # persons times points
 _LARGE = 10**8  # responses times items
 
@@ -32,7 +33,9 @@ type Point = Mapping[str, Any]  # values of the free variables by name
 class Likelihood:
     """The integral of a model's own responses, or of others given as ``graph``."""
 
-    def __init__(self, model: pm.Model, graph: ModelGraph | None = None) -> None:
+    def __init__(
+        self, model: pm.Model, graph: ModelGraph | None = None, compiled: bool = True
+    ) -> None:
         self.model, self.graph = model, graph or graph_of(model)
         description = self.graph.description
         self.family, self.data, self.explicit = (
@@ -41,17 +44,22 @@ class Likelihood:
             description.explicit,
         )
         self.names = [variable.name for variable in model.free_RVs]
-        self._lock = Lock()
+        self._lock, self._make = Lock(), compile_graph if compiled else interpret_graph
 
     @cached_property
     def _integrand(self) -> tuple[Mixture, Any]:
         mixture = self.graph.integrand()
-        return mixture, compile_graph(self.model.free_RVs, mixture.flatten())
+        return mixture, self._make(self.model.free_RVs, mixture.flatten())
 
     @cached_property
     def general(self) -> bool:
         """Whether the integral has no fast path, and so has nodes for each person."""
         return not self.explicit and isinstance(self.graph.integrand().groups[0], GeneralIntegrand)
+
+    @property
+    def dear(self) -> bool:
+        """Whether the nodes have so many axes that each further digit costs tenfold."""
+        return self.general and len(self.family.traits) > _FEW_TRAITS
 
     @property
     def large(self) -> bool:

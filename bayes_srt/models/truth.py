@@ -23,7 +23,7 @@ def read_truth(
     names = [parameter.name for parameter in description.parameters]
     optional = [p.name for p in description.population.correlations.values() if p.name != "rho"]
     optional += [f"{trait}_mean" for trait in description.population.located]
-    given = dict[str, Any].fromkeys(optional, 0) | given
+    given = {**dict.fromkeys(optional, np.zeros(())), **given}
     if set(given) != set(names):
         unused = coding is None and any(str(name).endswith("_effect") for name in given)
         raise ValueError(

@@ -8,7 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayes_srt.checks.result import Checked, Checks
+from bayes_srt.checks.result import Checks
+from bayes_srt.checks.verdicts import Checked
 from bayes_srt.plots import style
 from bayes_srt.plots.style import BLUE, GREY, LIGHT, RED, panels, plain
 
@@ -95,7 +96,7 @@ def _items(ax: Axes, own: Checked) -> None:
     names = worst[[key for key in ("item", "part") if key in worst]].astype(str)
     style.label_points(ax, worst["x"], worst["y"], [": ".join(row) for row in names.to_numpy()])
     ax.set(
-        xlabel=f"{own.quantity}, as replicated",
+        xlabel=fill(f"{own.quantity}, as replicated", 54),
         ylabel="Observed less replicated" + ", in %" * bool(relative),
     )
 

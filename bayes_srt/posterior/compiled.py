@@ -6,16 +6,19 @@ from typing import Any
 import numba
 import numpy as np
 import pytensor
+from pymc.logprob.utils import local_check_parameter_to_ninf_switch
 from pytensor.compile.mode import NUMBA, Mode
 from pytensor.compile.sharedvalue import SharedVariable
-from pytensor.graph import Variable, clone_replace, graph_inputs
+from pytensor.graph import Variable, clone_replace, graph_inputs, rewrite_graph
 from pytensor.graph.basic import equal_computations
+from pytensor.graph.rewriting.basic import dfs_rewriter
 from pytensor.graph.traversal import toposort
 from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS
 from pytensor.link.numba.linker import NumbaLinker
 from pytensor.tensor import TensorConstant, TensorVariable
 
 from bayes_srt.graphs import Variables, in_double, interpret, without_dims
+from bayes_srt.marginal.ops import share_the_sum
 
 type Derivation = Callable[[Variables, Variables], Variables]
 
@@ -36,6 +39,7 @@ _MODE = Mode(
     _GilReleasingLinker(),
     NUMBA.provided_optimizer.including("local_check_parameter_to_ninf_switch"),
 )
+_ESSENTIAL = dfs_rewriter(share_the_sum, local_check_parameter_to_ninf_switch)
 
 
 @in_double
@@ -56,11 +60,7 @@ def compile_graph(
     callable
         It takes arrays of the inputs' exact types, and is bound to the present data.
     """
-    inputs, outputs = without_dims(inputs, outputs)
-    fixed = _data_alone(inputs, outputs)
-    roots = [v.type() for v in (*inputs, *fixed)]
-    graph = clone_replace(list(outputs), dict(zip((*inputs, *fixed), roots, strict=True)))
-
+    roots, graph, data = _apart_from_data(inputs, outputs)
     for known_derive, known_roots, known_graph, function in _compiled:  # noqa: B007
         if (
             known_derive is derive
@@ -76,9 +76,28 @@ def compile_graph(
             linked = pytensor.function(roots, final, mode=_MODE, on_unused_input="ignore")
         function = linked.vm.jit_fn
         _compiled.append((derive, roots, graph, function))
-
-    data = [np.require(value, requirements=["C", "W"]) for value in interpret([], fixed)()]
     return lambda *arguments: function(*arguments, *data)
+
+
+@in_double
+def interpret_graph(
+    inputs: Variables, outputs: Variables, derive: Derivation = lambda _, outputs: outputs
+) -> Callable[..., Any]:
+    """Stand in for `compile_graph` where the calls are too few to repay compiling."""
+    roots, graph, data = _apart_from_data(inputs, outputs)
+    graph = list(derive(roots[: len(inputs)], graph))
+    function = interpret(roots, rewrite_graph(graph, include=(), custom_rewrite=_ESSENTIAL))
+    return lambda *arguments: function(*arguments, *data)
+
+
+def _apart_from_data(inputs: Variables, outputs: Variables) -> tuple[Variables, Variables, Any]:
+    """Give a graph further inputs for what follows from the data. Return their values too."""
+    inputs, outputs = without_dims(inputs, outputs)
+    fixed = _data_alone(inputs, outputs)
+    roots = [v.type() for v in (*inputs, *fixed)]
+    graph = clone_replace(list(outputs), dict(zip((*inputs, *fixed), roots, strict=True)))
+    data = [np.require(value, requirements=["C", "W"]) for value in interpret([], fixed)()]
+    return roots, graph, data
 
 
 def _is_data(variable: Variable) -> bool:

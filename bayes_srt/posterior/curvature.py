@@ -63,6 +63,12 @@ class Blocks:
 
         return self._matrix(block)
 
+    def log_determinant(self, matrix: csr_array) -> float:
+        """Give that of a matrix, after making it positive definite."""
+        own = self.power(matrix, 1)
+        blocks = (own[i.ravel(), j.ravel()].reshape(i.shape) for i, j in self._cells)
+        return float(sum(np.linalg.slogdet(block)[1].sum() for block in blocks))
+
     def sketch(self, product: Product, earlier: Any, rng: np.random.Generator) -> csr_array:
         """Measure the blocks roughly, with steps that suit an earlier sketch, if there is one."""
         signs = self.signs(1, rng)

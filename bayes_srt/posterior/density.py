@@ -15,12 +15,16 @@ from bayes_srt.arrays import Floats
 from bayes_srt.graphs import Variables, as_plain, in_double
 from bayes_srt.marginal import Rule
 from bayes_srt.marginal.ops import IntegralOp
-from bayes_srt.posterior.compiled import compile_graph
+from bayes_srt.posterior.compiled import compile_graph, interpret_graph
 
 
 def _with_gradient(inputs: Variables, outputs: Variables) -> Variables:
-    [logp] = rewrite_graph(list(outputs), include=("canonicalize", "stabilize"), clone=True)
-    return [logp, *pt.grad(logp, list(inputs[2:]), disconnected_inputs="ignore")]
+    return [*outputs, *pt.grad(outputs[0], list(inputs[2:]), disconnected_inputs="ignore")]
+
+
+def _with_stable_gradient(inputs: Variables, outputs: Variables) -> Variables:
+    steps = "canonicalize", "stabilize"
+    return _with_gradient(inputs, rewrite_graph(list(outputs), include=steps, clone=True))
 
 
 def _with_zeros(inputs: Variables, outputs: Variables) -> Variables:
@@ -30,7 +34,8 @@ def _with_zeros(inputs: Variables, outputs: Variables) -> Variables:
 class Density:
     """The log posterior or log-likelihood, with its gradient. Threads may share it.
 
-    For a model that has none, ``gradient=False`` gives zeros in its place.
+    For a model that has none, ``gradient=False`` gives zeros in its place. With
+    ``compiled=False`` it is ready at once, and slower by some milliseconds a call.
 
     Attributes
     ----------
@@ -47,7 +52,7 @@ class Density:
     """
 
     @in_double
-    def __init__(self, model: pm.Model, gradient: bool = True) -> None:
+    def __init__(self, model: pm.Model, gradient: bool = True, compiled: bool = True) -> None:
         if discrete := [variable.name for variable in model.discrete_value_vars]:
             raise ValueError(f"{discrete} are discrete and have no gradient; use pm.sample.")
         self.model = model
@@ -76,10 +81,12 @@ class Density:
         self.n_integrals = len(set(sums))
         [lattice] = {node.inputs[-2] for node in sums} or [pt.dvector()]
         prior_weight = pt.dscalar()
-        self._function = compile_graph(
+        self._make = compile_graph if compiled else interpret_graph
+        derive = _with_stable_gradient if compiled else _with_gradient
+        self._function = self._make(
             [lattice, prior_weight, *self._values],
             [log_likelihood + prior_weight * log_prior],
-            _with_gradient if gradient else _with_zeros,
+            derive if gradient else _with_zeros,
         )
 
     def items(self) -> NDArray[np.intp]:
@@ -117,7 +124,7 @@ class Density:
     @in_double
     def _constrain(self) -> Any:
         variables = [*self.model.free_RVs, *self.model.deterministics]
-        function = compile_graph(self._values, self.model.replace_rvs_by_values(variables))
+        function = self._make(self._values, self.model.replace_rvs_by_values(variables))
         return [variable.name for variable in variables], function
 
     def constrain(self, x: Floats) -> dict[str, Floats]:

@@ -69,9 +69,11 @@ def hold(
     return with_held
 
 
-def _product_at(
+def product_at(
     objective: Objective, x: Floats, gradient: Floats, step: float, cores: int
 ) -> Product:
+    """Multiply rows by minus the Hessian at x, by differences of the gradient."""
+
     def product(rows: Floats) -> Floats:
         moved = thread_map(lambda row: objective(x + step * row)[1], rows, cores)
         return (gradient - np.array(moved)) / step
@@ -108,7 +110,7 @@ def climb(
     rng, sketch = np.random.default_rng(0), None
     # Scales change on the way, and most where an estimate runs off, so they are measured anew.
     for _ in range(legs):
-        sketch = blocks.sketch(_product_at(objective, x, gradient, 1e-2, cores), sketch, rng)
+        sketch = blocks.sketch(product_at(objective, x, gradient, 1e-2, cores), sketch, rng)
         root, before = blocks.power(sketch, -0.5), value
         x = ascend(objective, x, root, tolerance, _STEPS)
         value, gradient = objective(x)
@@ -119,7 +121,7 @@ def climb(
 
 def block_covariance(objective: Objective, x: Floats, blocks: Blocks, cores: int) -> Any:
     """Measure roughly how each item's parameters vary at a mode x, given all the others."""
-    product = _product_at(objective, x, objective(x)[1], 1e-2, cores)
+    product = product_at(objective, x, objective(x)[1], 1e-2, cores)
     rng = np.random.default_rng(0)
     first = blocks.sketch(product, None, rng)
     return blocks.power(sum(blocks.sketch(product, first, rng) for _ in range(3)) / 3, -1)
@@ -132,7 +134,7 @@ def survey(
     value, gradient = objective(x)
     matrix = None
     if blocks is not None:
-        matrix = by_probing(_product_at(objective, x, gradient, 1e-3, cores), blocks)
+        matrix = by_probing(product_at(objective, x, gradient, 1e-3, cores), blocks)
     if matrix is None:
-        matrix = _product_at(objective, x, gradient, step, cores)(np.eye(len(x)))
+        matrix = product_at(objective, x, gradient, step, cores)(np.eye(len(x)))
     return Peak(x, value, gradient, *np.linalg.eigh((matrix + matrix.T) / 2))

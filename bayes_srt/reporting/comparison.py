@@ -13,9 +13,11 @@ from bayes_srt.comparison.factor import factor_of, format_exp
 from bayes_srt.comparison.table import compare
 from bayes_srt.posterior.chains import ConvergenceWarning
 from bayes_srt.reporting import sections
+from bayes_srt.reporting.choice import consequences_section, search_section
 from bayes_srt.reporting.methods import methods_section
 from bayes_srt.reporting.page import Block, Blocks, figures, listed, table
 from bayes_srt.results.fit import Fit
+from bayes_srt.selection.result import Search
 
 _SMALL_ELPD = 4
 _COLUMNS = {
@@ -44,6 +46,7 @@ def comparison_sections(
     checks: Mapping[str, Checks],
     problems: Sequence[str],
     calls: Mapping[str, str],
+    search: Search | None,
 ) -> dict[str, Blocks]:
     """Write the sections, with the details of the best model that has a fit."""
     order = list(entries if ranking is None else ranking.index)
@@ -59,14 +62,19 @@ def comparison_sections(
             listed("alert", "Do not rely on this report as it stands.", doubts)
             or [f"The computations can be trusted. {trust}."]
         ),
+        *filter(None, [fit.likelihood.graph.description.selection_note]),
         *fit_in_words(best, checks[best]),
+        *checks[best].advice(),
         *checks[best].skipped_lines(),
         *fit.notes(),
     ]
+    changes = consequences_section(fits) if len(fits) > 1 else []
     return {
         "Conclusion": conclusion,
         "Data": sections.data_section(fit.data),
         **({} if ranking is None else {"Comparison": _comparison(ranking)}),
+        **({"Search for parts": search_section(search)} if search else {}),
+        **({"What the choice of model changes": changes} if changes else {}),
         "Predictive checks": sections.checks_section({name: checks[name] for name in fits}),
         "Items": sections.items_section(best, fit),
         "Persons": sections.persons_section(fits, checks[best]),

@@ -13,6 +13,7 @@ from bayes_srt.reporting.page import Report, page_path
 from bayes_srt.reporting.screening import screen_sections
 from bayes_srt.results.fit import Fit
 from bayes_srt.results.result import Result
+from bayes_srt.selection.result import Search
 
 
 def report(
@@ -21,6 +22,7 @@ def report(
     *,
     title: str | None = None,
     checks: Mapping[Any, Checks] | Checks | None = None,
+    search: Search | None = None,
 ) -> Report:
     """Write a report as one HTML file, with the conclusion first.
 
@@ -34,6 +36,8 @@ def report(
     title : str, optional
     checks : mapping from name to Checks, or those of a single fit or screen, optional
         Ones that you have made, as with statistics of your own. The others are made here.
+    search : Search, optional
+        The one that chose a model's parts, whose steps the report then shows.
 
     Returns
     -------
@@ -45,7 +49,7 @@ def report(
         If two of the models explain different things.
     """
     target = None if path is None else page_path(path)
-    page = compose(results, title, checks)
+    page = compose(results, title, checks, search=search)
     if target is not None:
         page.save(target)
     return page
@@ -57,6 +61,7 @@ def compose(
     checks: Any,
     problems: Sequence[str] = (),
     calls: Mapping[str, str] = {},
+    search: Search | None = None,
 ) -> Report:
     """Make the page, with any ``problems`` beside its conclusion and ``calls`` at its end."""
     single = results.fit if isinstance(results, Screen) else results
@@ -64,6 +69,8 @@ def compose(
     fits = {name: entry for name, entry in entries.items() if isinstance(entry, Fit)}
     if not fits:
         raise TypeError("A report needs at least one Fit, as from bayes_srt.sample.")
+    if not isinstance(search, Search | None):
+        raise TypeError(f"`search` must come from bayes_srt.search; got {type(search).__name__}.")
     if isinstance(checks, Checks) and len(fits) == 1:
         checks = dict.fromkeys(fits, checks)
     given = _named(checks) if checks else {}
@@ -77,7 +84,7 @@ def compose(
     if isinstance(results, Screen):
         sections = screen_sections(results, checked[next(iter(fits))], problems, calls)
         return Report(title or "Screen for speed shifts", sections)
-    sections = comparison_sections(entries, ranking, checked, problems, calls)
+    sections = comparison_sections(entries, ranking, checked, problems, calls, search)
     return Report(title or ("Model report" if ranking is None else "Model comparison"), sections)
 
 

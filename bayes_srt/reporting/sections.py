@@ -12,6 +12,7 @@ from bayes_srt.checks.result import Checks
 from bayes_srt.checks.tally import LEVEL
 from bayes_srt.data import ResponseData
 from bayes_srt.plots.items import has_slopes
+from bayes_srt.plots.parts import PLOTS
 from bayes_srt.reporting.page import Block, Blocks, figures, table
 from bayes_srt.results.fit import Fit
 
@@ -59,7 +60,9 @@ def checks_section(checks: Mapping[str, Checks]) -> Blocks:
             Block("heading", f"Checks of {name}"),
         ]
     frame = first.table.assign(result=first.table["failed"].map({True: "FAILED", False: "passed"}))
-    blocks.append(table(frame[["result", "p_value", "worst", "miss"]], {"p_value": ".3f"}))
+    blocks.append(
+        table(frame[["result", "p_value", "worst", "miss", "remedy"]], {"p_value": ".3f"})
+    )
 
     def drawn(names: Any, lead: str) -> Block:
         return figures((lead + frame["meaning"][n], partial(plots.check, first, n)) for n in names)
@@ -103,6 +106,9 @@ def items_section(name: str, fit: Fit) -> Blocks:
         ),
         (f"What the model expects of {which}.", partial(plots.categories, fit)),
     ]
+    for own in fit.family.parts:
+        if own.kind in PLOTS:
+            shown.append((f"{own}: {PLOTS[own.kind][1]}", partial(plots.part, fit, own)))
     return [
         f"Posterior means and SDs under {name}.",
         *fit.item_notes(),
@@ -113,7 +119,8 @@ def items_section(name: str, fit: Fit) -> Blocks:
 
 def reliability_in_words(fit: Fit) -> str:
     """List the reliability of each trait."""
-    return " and ".join(f"{r:.2f} for {trait}" for trait, r in fit.reliability().items())
+    *first, last = (f"{r:.2f} for {trait}" for trait, r in fit.reliability().items())
+    return " and ".join([", ".join(first)] * bool(first) + [last])
 
 
 def persons_section(fits: Mapping[str, Fit], checks: Checks) -> Blocks:

@@ -39,5 +39,6 @@ def worst_lattice_error(
     if likelihood.explicit:
         return 0.0
     # The general integral is dear, and each of its persons has been checked by doubling already.
-    points = likelihood.points(posterior, 4 if likelihood.general else _CHECKED_DRAWS)
+    count = 1 if likelihood.dear else 4 if likelihood.general else _CHECKED_DRAWS
+    points = likelihood.points(posterior, count)
     return float(np.max(thread_map(lambda p: lattice_error(likelihood(p), lattice), points, cores)))

@@ -49,6 +49,8 @@ def _changes(description: Description, recipe: Mapping[str, Any]) -> dict[str, A
         changes["defaults"] = recipe["defaults"]
     if description.prior_width != recipe["prior_width"]:
         changes["prior_width"] = recipe["prior_width"]
+    if (count := recipe.get("selected_among", 0)) > description.selected_among:
+        changes["selected_among"] = count
     population, persons = description.population, description.data.persons
     if population.coding and levels_of(population.coding) != recipe["levels"]:
         table = description.options["covariates"]  # version 0.1 kept each spelling of an accent

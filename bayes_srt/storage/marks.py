@@ -11,6 +11,7 @@ import xarray as xr
 
 from bayes_srt.graphs import in_double, interpret
 from bayes_srt.models.description import graph_of
+from bayes_srt.models.layout import BY_RESPONSE
 
 _RESPONSES = 1000
 
@@ -36,11 +37,13 @@ def _densities(model: pm.Model) -> list[Any]:
     # Responses to all items, each as that of another person, whose traits are made up.
     graph = graph_of(model)
     item, observed = interpret([], [graph.values["item"], graph.observed])()
-    item, observed = item[item >= 0], observed[item >= 0]
+    used = item >= 0
+    item, observed = item[used], observed[used]
     count, n_traits = min(len(item), _RESPONSES), len(graph.description.family.traits)
     chosen = np.argsort(item, stable=True)[np.arange(count) * len(item) // count, None]
     traits = 3 * np.sin(np.arange(count * n_traits) ** 2).reshape(count, n_traits)
     values = {**graph.values, "item": pt.constant(item[chosen]), "traits": pt.constant(traits)}
+    values |= {name: values[name][used][chosen] for name in BY_RESPONSE if name in values}
     exact = replace(graph.description, explicit=True)
     return [pt.add(0.0, 0.0, *terms), exact.log_likelihood(values, pt.constant(observed[chosen]))]
 

@@ -48,6 +48,7 @@ def write_recipe(model: pm.Model, draws: xr.DataTree) -> dict[str, Any]:
         "defaults": description.default_priors,
         "prior_width": description.prior_width,
         "levels": levels_of(description.population.coding),
+        "selected_among": description.selected_among,
     }
     lost += [f"{unknown}, which is your own" for unknown in _unknown(recipe)]
     marks = marks_of(model, draws)

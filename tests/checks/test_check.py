@@ -62,6 +62,20 @@ def test_observed_statistics_against_pandas(each, sparse, monkeypatch):
     totals = np.bincount(x.sum(axis=1).astype(int), minlength=each + 1)
     assert observed("total scores") == pytest.approx(totals / 201)
 
+    def rest(values):
+        z = (values - values.mean()) / values.std(ddof=0)
+        return z.rsub(z.sum(axis=1), axis=0)
+
+    r, y = residual(np.log(t)), np.log(t)
+    assert observed("time by speed") == pytest.approx(y.corrwith(rest(y)))
+    assert observed("time by ability") == pytest.approx(r.corrwith(rest(x)))
+    assert observed("shape of times")[::2] == pytest.approx((r * r.abs()).mean())
+    trend = r * ((t.notna().cumsum(axis=1) - 1) / (each - 1) - 0.5)
+    pace = (trend.sum(axis=1) ** 2).sum() / (trend**2).sum().sum()
+    assert observed("change of pace") == pytest.approx(pace)
+    quickest = t <= t.stack().quantile(0.03)
+    assert observed("very quick answers")[1] == pytest.approx(x[quickest].stack().mean())
+
 
 def test_a_binned_model_is_checked_on_its_bins(fit, checks):
     frame = fit.data.to_frame().assign(slow=lambda f: f["rt"] >= 10)
@@ -91,7 +105,7 @@ def test_data_from_each_model_fail_at_no_more_than_the_nominal_rate():
     fits = (bs.maximize(case.model(case.simulate(400)[0])) for case in MAIN.values())
     with warnings.catch_warnings(action="ignore", category=bs.ConvergenceWarning):
         failed = pd.concat([bs.check(ml, replicates=100).table["failed"] for ml in fits])
-    assert len(failed) == 89
+    assert len(failed) > 100
     assert failed.sum() <= binom.ppf(0.99, len(failed), 0.05)
 
 

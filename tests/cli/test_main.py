@@ -10,6 +10,7 @@ from bayes_srt.cli.inputs import labels
 from bayes_srt.cli.main import main
 from tests.cases import MAIN
 from tests.labelled import relabelled
+from tests.part_cases import with_parts
 from tests.support import simulated
 
 REPORT = "report data.csv --deadline 20 --models srt_1d,srt_2d --output out"
@@ -147,3 +148,13 @@ def test_the_data_is_never_overwritten(run, tmp_path):
 def test_lists_and_ranges_of_labels():
     words = ["1-3,7", "08-10", "4-5", "a,b", "x-1"]
     assert " ".join(labels(words, {"4-5", "a,b"})) == "1 2 3 7 08 09 10 4-5 a,b x-1"
+
+
+def test_without_a_deadline_the_report_has_a_searched_model(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(bs, "search", partial(bs.search, parts=["speed_slopes"], factors=0))
+    with_parts("lognormal_hierarchical", "speed_slopes").simulate(400)[0].to_frame().to_csv("a.csv")
+    status, out, _ = run("report a.csv --output out --cores 1")
+    assert (status, "the data favour searched" in out, "selected among 2" in out) == (0, True, True)
+    assert pd.read_csv("out/search.csv").query("chosen")["part"].iloc[-1] == "speed_slopes"
+    assert "speed_slope" in pd.read_csv("out/items_searched.csv")
+    assert "Reusing out/fit_searched.nc" in run("report a.csv --output out --cores 1 --resume")[2]

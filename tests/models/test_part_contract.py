@@ -8,6 +8,7 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import chi2, multivariate_normal, multivariate_t, norm, qmc
 
 import bayes_srt as bs
+from bayes_srt.graphs import interpret
 from bayes_srt.marginal import Lattice
 from bayes_srt.models.description import graph_of
 from tests import part_equations as equations
@@ -86,14 +87,15 @@ def test_the_integral_and_its_gradient_against_brute_force(case):
         assert ours[p] == pytest.approx(expected, abs=0.01)
         assert (abs(mean[p] - own) < 0.03 * sd[p]).all()
 
-    total = graph_of(model).integrand().log_likelihood().sum()
-    names = [p.name for p in graph_of(model).description.family.item_parameters]
-    slopes = evaluate(model, pt.grad(total, [model[name] for name in names]), truth)
-    for name, slope in zip(names, slopes, strict=True):
-        step = 0.01 * np.random.default_rng(0).normal(size=slope.shape)
+    graph = graph_of(model)
+    inputs = {p.name: graph.values[p.name].type() for p in graph.description.parameters}
+    total = graph.description.log_likelihood(graph.values | inputs, graph.observed).sum()
+    function = interpret([*inputs.values()], [total, *pt.grad(total, [*inputs.values()])])
+    rng = np.random.default_rng(0)
+    for name, slope in zip(inputs, function(*map(truth.get, inputs))[1:], strict=True):
+        step = 0.01 * rng.normal(size=slope.shape)
         up, down = (
-            evaluate(model, [total], truth | {name: truth[name] + h}) for h in (step, -step)
+            function(*(truth[own] + h if own == name else truth[own] for own in inputs))[0]
+            for h in (step, -step)
         )
-        assert (slope * step).sum() == pytest.approx((up[0] - down[0]) / 2, abs=2e-3, rel=0.02), (
-            name
-        )
+        assert (slope * step).sum() == pytest.approx((up - down) / 2, abs=2e-3, rel=0.02), name

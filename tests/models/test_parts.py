@@ -3,98 +3,24 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-from scipy.special import log_expit, logsumexp
-from scipy.stats import kstest, multivariate_normal, norm
+from scipy.special import expit, softmax
 
 import bayes_srt as bs
-from bayes_srt.marginal import Lattice
 from bayes_srt.models.description import graph_of
-from tests.cases import BOTH, DEADLINES, SHIFT, spread
-from tests.models.test_contract import evaluate, integrand
+from tests import part_equations
+from tests.cases import BOTH, DEADLINES, SHIFT
+from tests.models.test_contract import evaluate
+from tests.part_cases import ADDED, PART_CASES, SINGLE, at_the_truth, with_parts
 from tests.support import assert_clean, each, sample, timss
 
-factory = bs.models.lognormal_hierarchical
-SLOPES = spread(0.6, 1.6)
-ADDED = {
-    "speed_slopes": {"speed_slope": SLOPES / np.exp(np.log(SLOPES).mean())},
-    "skew": {"time_skew": spread(-0.4, 0.5), "time_tail": spread(0.7, 1.3)},
-    "spread": {"spread_sd": 0.3, "rho_ability_spread": -0.3, "rho_speed_spread": 0.5},
-}
-ALL = list(ADDED)
-combinations = pytest.mark.parametrize("parts", [*([part] for part in ALL), ALL], ids=str)
+factory, factor = bs.models.lognormal_hierarchical, bs.parts.factor
+ALL = ["speed_slopes", "skew", "spread"]
 
 
 def simulate(parts, n_persons, deadline=DEADLINES, **options):
     truth = BOTH | {name: v for part in parts for name, v in ADDED[part].items()}
     options = {"n_persons": n_persons, "deadline": deadline, "random_seed": 0} | options
     return truth, *bs.simulate(factory, truth, parts=parts, **options)
-
-
-def residual(truth, i, t, speed, spread):
-    """Give the normal residual, and the log of its slope in t."""
-    phi, epsilon, delta = (
-        np.resize(truth.get(name, neutral), 8)[i]
-        for name, neutral in (("speed_slope", 1), ("time_skew", 0), ("time_tail", 1))
-    )
-    precision = truth["time_precision"][i] * np.exp(-spread)
-    r = precision * (np.log(t) - truth["time_intensity"][i] + phi * speed)
-    inner = delta * np.arcsinh(r) - epsilon
-    return np.sinh(inner), np.log(np.cosh(inner) * delta / np.hypot(1, r) * precision / t)
-
-
-def given_traits(truth, data, person, ability, speed, spread=0):
-    total = 0
-    for k in np.flatnonzero(data.person_index == person):
-        i = data.item_index[k]
-        e, log_slope = residual(truth, i, data.rt[k], speed, spread)
-        logit = truth["ability_slope"][i] * ability + truth["intercept"][i]
-        finished = norm.logpdf(e) + log_slope + log_expit((2 * data.correct[k] - 1) * logit)
-        total = total + (norm.logsf(e) if data.timeout[k] else finished)
-    return total
-
-
-def covariance(truth):
-    r = [truth.get(name, 0) for name in ("rho", "rho_ability_spread", "rho_speed_spread")]
-    sd, n = np.array([1, truth["speed_sd"], truth.get("spread_sd", 1)]), 2 + ("spread_sd" in truth)
-    matrix = np.array([[1, r[0], r[1]], [r[0], 1, r[2]], [r[1], r[2], 1]])
-    return (matrix * np.outer(sd, sd))[:n, :n]
-
-
-@combinations
-def test_the_integral_against_a_grid(parts):
-    truth, data, _ = simulate(parts, 8)
-    assert data.n_timeouts
-    root = np.linalg.cholesky(covariance(truth))
-    axis = np.linspace(-6, 6, 61)
-    z = np.reshape(np.meshgrid(*[axis] * len(root)), (len(root), -1))
-    log_prior, traits = (norm.logpdf(z) + np.log(0.2)).sum(axis=0), root @ z
-    joint = np.array([log_prior + given_traits(truth, data, p, *traits) for p in range(8)])
-    weight = np.exp(joint - logsumexp(joint, axis=1, keepdims=True))
-
-    ours, mean, _ = integrand(factory(data, parts=parts), truth).moments(Lattice())
-    assert ours.sum() == pytest.approx(logsumexp(joint, axis=1).sum(), abs=0.01)
-    np.testing.assert_allclose(mean, weight @ traits.T, atol=0.01)
-
-
-@combinations
-def test_the_explicit_form_against_its_equation(parts):
-    truth, data, persons = simulate(parts, 8)
-    model = factory(data, parts=parts, persons="explicit")
-    terms = [pm.logp(model["responses"], graph_of(model).observed, warn_rvs=False)]
-    terms += [pm.logp(model[name], persons[name].to_numpy(), warn_rvs=False) for name in persons]
-    likelihood, *prior = evaluate(model, terms, truth | dict(persons.items()))
-    expected = [given_traits(truth, data, p, *persons.iloc[p]) for p in range(8)]
-    np.testing.assert_allclose(likelihood, expected, atol=1e-9)
-    normal = multivariate_normal(cov=covariance(truth))
-    np.testing.assert_allclose(sum(prior), normal.logpdf(persons), atol=1e-6)
-
-
-def test_simulated_times_and_traits_follow_the_equation():
-    truth, data, persons = simulate(ALL, 20_000, deadline=None)
-    own = persons.iloc[data.person_index]
-    e, _ = residual(truth, data.item_index, data.rt, own["speed"], own["spread"])
-    assert kstest(e, "norm").pvalue > 1e-3
-    np.testing.assert_allclose(persons.cov(), covariance(truth), rtol=0.08)
 
 
 def test_any_partial_correlations_give_a_correlation_matrix():
@@ -119,14 +45,16 @@ def test_any_partial_correlations_give_a_correlation_matrix():
 @each(
     "case",
     {
-        "speed_slopes": ("speed_slopes", -44695.98),
-        "skew": ("skew", -44431.16),
-        "spread": ("spread", -44445.73),
+        "speed_slopes": (["speed_slopes"], -44695.98),
+        "ability_in_time": (["ability_in_time"], -44559.86),
+        "skew": (["skew"], -44431.16),
+        "spread": (["spread"], -44445.73),
+        "four": (["speed_slopes", "ability_in_time", "skew", "dependence"], -44115.54),
     },
     quick=["skew"],
 )
 def test_the_maxima_on_timss(case):
-    ml = bs.maximize(factory(timss(), parts=[case[0]]), standard_errors=False)
+    ml = bs.maximize(factory(timss(), parts=case[0]), standard_errors=False)
     assert ml.log_likelihood == pytest.approx(case[1], abs=0.3)
 
 
@@ -178,9 +106,9 @@ def test_the_sampler_s_persons_are_those_of_the_accurate_integral(fitted, monkey
 @pytest.mark.thorough
 def test_the_evidence_favours_the_parts_that_the_data_have(fitted):
     fit = fitted[2]
-    factor = bs.bayes_factor(fit, sample(factory(fit.data)))
-    assert factor.reliable
-    assert factor.log_bf > 20
+    found = bs.bayes_factor(fit, sample(factory(fit.data)))
+    assert found.reliable
+    assert found.log_bf > 20
 
 
 @pytest.mark.thorough
@@ -213,11 +141,33 @@ def test_parts_may_be_given_in_any_form_and_order():
     [
         (lambda data: factory(data, parts=["skewed"]), "no part 'skewed'.*speed_slopes"),
         (lambda data: factory(data, parts=["skew", "skew"]), "'skew' twice"),
-        (lambda data: bs.models.srt_2d(data, parts=["skew"]), "needs the lognormal times"),
+        (lambda data: bs.models.srt_2d(data, parts=["skew"]), "needs a model with lognormal times"),
         (
             lambda data: factory(data, parts="spread", priors={"rho_speed_spread": 0}),
             "partial_rho_speed_spread",
         ),
+        (lambda data: bs.models.srt_1d(data, parts=["drift"]), "a trait named speed"),
+        (lambda data: bs.models.srt_2d(data, parts=["guessing"]), "with a 2PL"),
+        (lambda data: bs.models.two_pl(data, parts=["rapid_guessing"]), "with times"),
+        (lambda data: bs.models.lognormal(data, parts=["dependence"]), "with scores"),
+        (lambda data: factory(data, bins=2, parts=["skew"]), "not identified with 2 time bins"),
+        (lambda data: factory(data, bins=4, parts=["dependence"]), "each answer's own time"),
+        (lambda data: factory(data, late=True), "needs `bins`"),
+        (lambda data: factory(data, parts=["factor"]), "needs a name and items"),
+        (lambda data: factory(data, parts=[factor("a", [1])]), "two items or more"),
+        (lambda data: factory(data, parts=[factor("a", range(8))]), "cannot be told from ability"),
+        (lambda data: factory(data, parts=[factor("a", [1, 9])]), "no item 9"),
+        (lambda data: factory(data, parts=[factor("speed", [1, 2])]), "names .'speed'"),
+        (lambda data: factory(data, parts=[factor(c, [1, 2]) for c in "ab"]), "the same items"),
+        (
+            lambda data: factory(data, parts=[factor("a", range(3)), factor("b", range(3, 8))]),
+            "split the items in two",
+        ),
+        (
+            lambda data: factory(data, parts=[factor(f"f{k}", [k, k + 1]) for k in range(7)]),
+            "9 traits, and the limit is 8",
+        ),
+        (lambda data: bs.maximize(factory(data, priors={"drift_sd": 1})), "need it in `parts`"),
         (lambda data: bs.sample(factory(data, parts="skew"), method="nuts"), "Leave `method` out"),
         (
             lambda _: bs.simulate(
@@ -243,3 +193,95 @@ def test_anchors_show_a_more_erratic_group():
     anchors = pd.DataFrame({"time_precision": truth["time_precision"]}, data.items).iloc[::2]
     found = bs.maximize(factory(data, parts=["spread"], fixed=anchors)).summary().loc["spread_mean"]
     assert abs(found.iloc[0] - 0.3) < 3 * found.iloc[1] < 0.1
+
+
+@pytest.mark.parametrize(
+    ("name", "parts", "random_order", "absent"),
+    [
+        ("lognormal_hierarchical", ["drift"], True, []),
+        ("lognormal_hierarchical", ["drift"], False, ["drift_mean"]),
+        ("srt_2d", ["drift"], False, ["drift_mean", "rho_speed_drift"]),
+        (
+            "lognormal_hierarchical",
+            ["drift", "ability_in_time"],
+            False,
+            ["drift_mean", "rho_ability_drift"],
+        ),
+    ],
+)
+def test_drift_has_only_what_the_orders_identify(name, parts, random_order, absent):
+    case = with_parts(name, *parts)
+    model = case.model(case.simulate(50, random_order=random_order)[0])
+    assert {*case.truth} - {*graph_of(model).reported} == {*absent}
+
+
+def test_correlations_that_are_held_at_zero_leave_a_correlation_matrix():
+    case = PART_CASES["all"]
+    model = case.model(case.simulate(20)[0])
+    population, rng = graph_of(model).description.population, np.random.default_rng(0)
+    names = [p.name for p in population.correlations.values()]
+    assert not {"rho_ability_text", "rho_speed_area", "rho_ability_area"} & {*names}
+    for _ in range(5):
+        point = {v.name: rng.choice([-0.95, 0.95]) for v in model.free_RVs if "rho" in v.name}
+        values = dict(
+            zip(names, evaluate(model, [model[n] + 0 for n in names], point), strict=True)
+        )
+        assert np.linalg.eigvalsh(part_equations.moments(values, population.traits)[1])[0] > 0
+
+
+def test_positions_follow_each_person_s_order():
+    order = [[3, 1, 2], [5, 6, 90], [np.nan, 8, 7], [1, np.nan, np.nan]]
+    data = bs.ResponseData.from_arrays(rt=np.array(order), order=order)
+    positions = bs.models.lognormal(data, parts=["drift"])["serial_position"].get_value()
+    assert positions.tolist() == [[0.5, -0.5, 0], [-0.5, 0, 0.5], [0.5, -0.5, 0], [0, 0, 0]]
+
+
+def test_the_probability_of_a_guess_against_brute_force():
+    case = with_parts("lognormal", "rapid_guessing")
+    frame = case.simulate(15, items_per_person=6)[0].to_frame().sample(frac=1, random_state=0)
+    data = bs.read_responses(frame, correct=None, deadline=case.deadline)
+    table = at_the_truth(case, data).guesses(draws=3000)
+    pd.testing.assert_frame_equal(table.drop(columns="probability"), data.to_frame())
+
+    names, z = ["speed", "disengagement"], np.linspace(-5, 5, 61)
+    z = np.reshape(np.meshgrid(z, z), (2, -1))
+    root = np.linalg.cholesky(part_equations.moments(case.truth, names)[1])
+    traits = dict(zip(names, root @ z, strict=True))
+    for k, person in enumerate(data.person_index):
+        joint = part_equations.given_traits(case, data, person, traits) - (z**2).sum(axis=0) / 2
+        usual, guess = part_equations.by_kind(case, data, k, traits)
+        assert table["probability"][k] == pytest.approx(
+            softmax(joint) @ expit(guess - usual), abs=0.02
+        )
+    assert table["probability"].max() > 0.8
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("part", ["dependence", "drift", "guessing", "rapid_guessing", "area"])
+def test_a_default_fit_covers_the_truth_and_is_saved_and_scores(part, tmp_path):
+    case = SINGLE[part]
+    data, persons = case.simulate(300)
+    sample(case.model(data)).save(tmp_path / "fit.nc")
+    fit = bs.load(tmp_path / "fit.nc")
+    assert fit.diagnostics.converged
+    for name, value in case.truth.items():
+        mean, sd = fit.moments(name)
+        assert (abs(mean - value) <= 4 * sd).all(), name
+    table, scored = fit.persons(prob=0.8), fit.score(data.select(persons=range(30)), draws=200)
+    for trait, true in persons.items():
+        covered = true.between(table[f"{trait}_lower"], table[f"{trait}_upper"])
+        assert covered.mean() == pytest.approx(0.8, abs=0.1)
+        assert ((scored[trait] - table[trait]) / table[f"{trait}_sd"]).abs().max() < 0.15
+    anchored = case.model(data, fixed=fit.items().iloc[:5])
+    assert {f"{trait}_mean" for trait in persons} <= {*anchored.named_vars}
+
+
+@pytest.mark.thorough
+def test_in_bins_the_lognormal_model_is_weighed_against_the_srt_model():
+    data, _ = with_parts("srt_2d").simulate(600)
+    srt = sample(bs.models.srt_2d(data))
+    with pytest.raises(bs.DataError, match="the same `bins`"):
+        bs.bayes_factor(srt, sample(factory(data)))
+    found = bs.bayes_factor(srt, sample(factory(data, bins=2)))
+    assert found.reliable
+    assert found.log_bf > 5

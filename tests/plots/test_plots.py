@@ -7,6 +7,7 @@ import pytest
 
 import bayes_srt as bs
 from tests.labelled import fits, screen
+from tests.part_cases import BOTH, at_the_truth, with_parts
 
 P = bs.plots
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph .* missing")
@@ -89,3 +90,23 @@ def test_the_points_are_the_fit_s():
 def test_plots_that_do_not_apply(draw, message):
     with pytest.raises(ValueError, match=message):
         draw()
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ["speed_slopes", "ability_in_time", "skew", "dependence", "guessing"],
+        ["spread", "drift", "rapid_guessing", "text"],
+    ],
+)
+def test_every_part_has_a_plot(parts):
+    case = with_parts(BOTH, *parts)
+    fit = at_the_truth(case, case.simulate(40)[0])
+    for part in parts:
+        [ax] = (figure := P.part(fit, part)).axes
+        assert ax.get_xlabel() in texts(figure)
+    if "text" in parts:
+        points = P.part(fit, "factor").axes[0].collections[-1].get_offsets()
+        assert points[:, 0].tolist() == sorted(case.truth["text_loading"][[*case.TEXT]])
+    with pytest.raises(ValueError, match="Name one of the parts"):
+        P.part(fit, "skewed")

@@ -6,6 +6,7 @@ import pymc as pm
 import pytest
 
 import bayes_srt as bs
+from bayes_srt.models.family import Part
 from tests.storage.support import assert_same, custom, guessing, rough_fit
 from tests.support import simulated
 
@@ -67,8 +68,11 @@ def test_parts_come_back(path):
     ("name", "lost"), [("mine", "the part 'mine'"), ("speed_slopes", "the changes")]
 )
 def test_a_part_of_the_user_s_needs_the_model(name, lost, path):
-    terms = {"speed": lambda speed, speed_slope: 2 * speed_slope * speed}
-    part = replace(bs.parts.speed_slopes(), name=name, terms=terms)
+    def add(family, data):
+        sloped = bs.parts.speed_slopes().add_to(family, data)
+        return sloped.adding({"speed": lambda speed: 2 * speed})
+
+    part = Part.of(name, add)
     fit = rough_fit(bs.models.lognormal(replace(simulated(20, 4), deadline=None), parts=[part]))
     with pytest.warns(UserWarning, match=f"cannot hold {lost}"):
         fit.save(path)

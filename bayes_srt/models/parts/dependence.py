@@ -35,7 +35,7 @@ def _add(family: Family, _: Any) -> Family:
 def dependence() -> Part:
     """Let accuracy depend on the answer's own time, in a model with lognormal times and scores.
 
-    With e the standard normal residual of the time (Bolsinova and Molenaar 2018)::
+    With e the standard normal residual of the time::
 
         logit P(right) = ... + dependence_slope[i] e + dependence_curve[i] (e² - 1)
 

@@ -23,6 +23,18 @@ from bayes_srt.models.parameters import (
 )
 
 
+class _Chance(NamedTuple):
+    """A score whose logarithms go by item, and so are worked out ahead."""
+
+    p: Any
+
+    def logp(self, value: Any) -> Any:
+        return value * pt.log(self.p) + (1 - value) * pt.log1p(-self.p)
+
+    def draw(self, rng: Any, size: Any) -> tuple[Any, Any]:
+        return Bernoulli(pt.special.logit(self.p)).draw(rng, size)
+
+
 class _InTime(NamedTuple):
     """A lognormal time, given that it is under the deadline."""
 
@@ -44,7 +56,7 @@ def _guess(outcome: Outcome, **values: Any) -> Guess:
     time = LogTime(pt.log(values["guess_time"]), values["guess_time_precision"])
     response: dict[str, Any] = {"rt": time}
     if "scores" in outcome.explains:
-        response["correct"] = Bernoulli(pt.special.logit(values["guess_accuracy"]))
+        response["correct"] = _Chance(values["guess_accuracy"])
     if isinstance(outcome, BinnedScores):
         response = {"score": outcome.as_score(response, values["deadline"])}
     elif outcome.in_shares:
@@ -58,13 +70,13 @@ def _add(family: Family, data: ResponseData) -> Family:
     longest = FromData("longest_guess_time", np.median(data.times[data.times > 0]) / 3)
     precision = Prior("LogUniform", {"lower": 1, "upper": 5})
     own = [
-        around_level("guess_log_odds", normal(-4, 2), 0.5, locates=("disengagement",)),
+        around_level("guess_log_odds", normal(-5, 2.5), 0.8, locates=("disengagement",)),
         Parameter("guess_time", (), uniform(0, longest), bounds=POSITIVE),
         Parameter("guess_time_precision", (), precision, bounds=POSITIVE),
     ]
     if "scores" in family.outcome.explains:
         own.append(Parameter("guess_accuracy", (), uniform(0, 0.6), bounds=(0, 1)))
-    sd = standard_deviation("disengagement_sd", 1.5, 0.5)
+    sd = standard_deviation("disengagement_sd", 2.0, 0.5)
     population = family.population.adding("disengagement", sd)
     return family.adding({"guess": partial(_guess, family.outcome)}, own, population)
 

@@ -1,0 +1,112 @@
+"""A model's log evidence by Laplace's approximation, without compiling the model.
+
+It is taken in the coordinates of `Pooling`, where a learned spread is nearly independent of the
+values that it pools, and with the Hessian's block for each item. What that leaves out belongs to
+the traits' origins and units, and is much the same for a model with a part and without it.
+"""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pymc as pm
+
+from bayes_srt.arrays import Floats
+from bayes_srt.fitting.start import starting_point
+from bayes_srt.marginal import Lattice
+from bayes_srt.marginal.general.nodes import NO_NODES
+from bayes_srt.marginal.general.placing import Survey
+from bayes_srt.marginal.lattice import ROUGH
+from bayes_srt.models.likelihood import Likelihood, Point
+from bayes_srt.posterior.curvature import Blocks
+from bayes_srt.posterior.density import Density
+from bayes_srt.posterior.peak import Objective, ascend, hold, product_at
+from bayes_srt.posterior.pooling import Pooling, spreads_of
+
+_PLACING = Lattice(spacing=2.0, depth=8.0)
+_FEW_NODES, _MANY_NODES = 32, 256
+_ROUNDS, _STEPS = 12, 25
+_NEAR, _SETTLED = 30.0, 1.0  # gains in log density that end the first climb, and the second
+_UNPOOLED = Pooling(np.empty((0, 3), np.intp), np.empty((0, 4)))
+
+
+class Approximation(NamedTuple):
+    """The log evidence, and the mode: as free variables, unconstrained too, and as parameters."""
+
+    log_evidence: float
+    point: Point
+    unconstrained: Mapping[str, Floats]
+    parameters: Mapping[str, Floats]
+
+
+class _Climber:
+    """Climbs a posterior with few nodes, and keeps its last sketch of the curvature."""
+
+    def __init__(self, model: pm.Model) -> None:
+        self.likelihood = Likelihood(model, compiled=False)
+        self.density = Density(model, compiled=False)
+        self.blocks, self.rng = Blocks(self.density.items()), np.random.default_rng(0)
+
+    def near(self, x: Floats) -> Objective:
+        """Give a cheap log posterior, which is tilted to have the right slope at x."""
+        density = self.density
+        if not self.likelihood.general:
+            return partial(density, lattice=ROUGH)
+        survey = Survey.of([self.likelihood(density.constrain(x))], _PLACING)
+        few = survey.nodes(_FEW_NODES, 0.8)
+        many = survey.nodes(min(16 * 2**few.n_axes, _MANY_NODES))
+        tilt = density(x, many)[1] - density(x, few)[1]
+
+        def objective(at: Floats) -> tuple[float, Floats]:
+            value, gradient = density(at, few)
+            return value + float(tilt @ (at - x)), gradient + tilt
+
+        return objective
+
+    def sketch(self, objective: Objective, y: Floats, earlier: Any) -> Any:
+        product = product_at(objective, y, objective(y)[1], 1e-2, 1)
+        return self.blocks.sketch(product, earlier, self.rng)
+
+    def climb(self, y: Floats, pooling: Pooling, held: Any, settled: float) -> tuple[Floats, Any]:
+        """Place the nodes and ascend in turn. Return the mode, and the blocks there."""
+        sketch, gain = None, np.inf
+        for _ in range(_ROUNDS):
+            objective = hold(pooling.wrap(self.near(pooling(y))), held, y)
+            if gain > _NEAR:
+                sketch = self.sketch(objective, y, sketch)
+            before, root = objective(y)[0], self.blocks.power(sketch, -0.5)
+            y = ascend(objective, y, root, np.sqrt(settled / len(y)), _STEPS)
+            gain = objective(y)[0] - before
+            if not gain > settled or (gain < _NEAR and not self.likelihood.general):
+                break
+        return y, self.sketch(objective, y, sketch)
+
+    def log_posterior(self, x: Floats) -> float:
+        if not self.likelihood.general:
+            return self.density(x, Lattice())[0]
+        return self.density(x, NO_NODES)[0] + self.likelihood(self.density.constrain(x)).total(
+            ROUGH
+        )
+
+
+def approximate(model: pm.Model, near: Approximation | None = None) -> Approximation:
+    """Start from the mode of a similar model, if there is one."""
+    climber = _Climber(model)
+    density, likelihood, blocks = climber.density, climber.likelihood, climber.blocks
+    x = starting_point(density)
+    for name, value in near.unconstrained.items() if near else ():
+        if name in likelihood.names:
+            x[density.positions(name)] = value
+    x, curvature = climber.climb(x, _UNPOOLED, spreads_of(density), _NEAR)
+    pooling, y = Pooling.at(density, x, blocks.power(curvature, -1).diagonal())
+    y, curvature = climber.climb(y, pooling, np.zeros(len(y), bool), _SETTLED)
+
+    x = pooling(y)
+    log_volume = (len(y) * np.log(2 * np.pi) - blocks.log_determinant(curvature)) / 2
+    return Approximation(
+        climber.log_posterior(x) + pooling.log_jacobian(y) + log_volume,
+        point := density.constrain(x),
+        {name: x[density.positions(name)] for name in likelihood.names},
+        likelihood.parameters(point),
+    )
