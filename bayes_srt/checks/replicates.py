@@ -1,8 +1,6 @@
 """Responses drawn from a fit, on the design that was observed."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,9 +24,9 @@ class Replicate(NamedTuple):
 
 
 class Replicator:
-    """Makes the k-th of ``count`` replicates. As many threads as ``cores`` may call it."""
+    """Makes the k-th of ``count`` replicates. Threads may share it."""
 
-    def __init__(self, fit: Result, count: int, cores: int) -> None:
+    def __init__(self, fit: Result, count: int) -> None:
         self.likelihood, graph = fit.likelihood, fit.likelihood.graph
         item, observed = interpret([], [graph.values["item"], graph.observed])()
         self._filled = item >= 0
@@ -36,10 +34,8 @@ class Replicator:
         self._traits = fit.trait_draws()
         self._points = fit.points(count if self._traits is None else self._traits.shape[1])
         self._draw = np.resize(spread(len(self._points), count), count)
-        self._idle: SimpleQueue[Callable[..., list[Any]]] = SimpleQueue()
         inputs, outputs, self._n_streams = self._graph()
-        for _ in range(cores):
-            self._idle.put(interpret(inputs, outputs))
+        self._function = interpret(inputs, outputs)
 
     def _graph(self) -> tuple[Variables, Variables, int]:
         """Go from the free variables, the traits and some generators to a `Replicate`."""
@@ -76,9 +72,5 @@ class Replicator:
         else:
             traits = self._traits[:, self._draw[k]].T
         arguments = [np.asarray(point[v.name], v.dtype) for v in self.likelihood.model.free_RVs]
-        function = self._idle.get()
-        try:
-            responses, *misfits = function(*arguments, traits, *rng.spawn(self._n_streams))
-        finally:
-            self._idle.put(function)
+        responses, *misfits = self._function(*arguments, traits, *rng.spawn(self._n_streams))
         return Replicate(responses[self._filled], *misfits)

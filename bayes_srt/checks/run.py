@@ -63,7 +63,7 @@ def check(
     seed = fit.fingerprint if random_seed is None else random_seed
     rng = np.random.default_rng(seed)
     held = int(np.clip(_ROOM // 10 // fit.data.n_responses, *_BATCH))
-    design, replicator = Design(fit.family, fit.data), Replicator(fit, count, min(cores, held))
+    design, replicator = Design(fit.family, fit.data), Replicator(fit, count)
     data, persons = Sample(design, replicator.observed), person_fit(design)
     listed = statistics_for(data, own)
     if len({s.name for s in [*listed, persons]}) <= len(listed):

@@ -75,7 +75,8 @@ def read_anchors(family: Family, table: Any, data: ResponseData) -> Anchors:
             lacking = values.notna().all(axis=1) > with_slope
             _refuse(items, lacking, _needs(parameter.name, name))
     if not any(family.traits[0] in p.locates for p in family.item_parameters):
-        located, scaled = pinned_down(family, known, data)
+        own_located, own_scaled = pinned_down(family.plain or family, known, data)
+        located, scaled = located | own_located, scaled | own_scaled
     return Anchors(known, frozenset(located), frozenset(scaled))
 
 

@@ -133,7 +133,7 @@ def information(fit: Result) -> Figure:
     """
     data = check_fit(fit).data
     added = [contrast.trait for contrast in fit.family.population.contrasts]
-    traits = [trait for trait in fit.family.traits if trait not in added]
+    traits = [trait for trait in (fit.family.plain or fit.family).traits if trait not in added]
     figure, axes = panels(2 * len(traits), len(traits), (3.4, 2.2), sharex="col")
     exposure = data.responses_per_item / np.count_nonzero(data.responses_per_person)
     for trait, test, each in zip(traits, axes, axes[len(traits) :], strict=False):

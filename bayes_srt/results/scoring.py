@@ -35,6 +35,15 @@ def likelihood_of_new(model: pm.Model, data: Any, covariates: Any) -> Likelihood
             if coding
             else "The model has no covariates; leave `covariates` out."
         )
+    if (
+        description.family.serial_position
+        and description.data.order is not None
+        and data.order is None
+    ):
+        raise DataError(
+            "The model's drift follows each person's own order, and the new data has none. Read "
+            "it with an `order` too."
+        )
     data = _with_items_of(description.data, data)
     description.family.outcome.observe(data)  # names anything that the data lacks
     description.family.outcome.check_new(description.data, data)

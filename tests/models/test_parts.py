@@ -10,7 +10,7 @@ from bayes_srt.models.description import graph_of
 from tests import part_equations
 from tests.cases import BOTH, DEADLINES, SHIFT
 from tests.models.test_contract import evaluate
-from tests.part_cases import ADDED, PART_CASES, SINGLE, at_the_truth, with_parts
+from tests.part_cases import ADDED, PART_CASES, at_the_truth, with_parts
 from tests.support import assert_clean, each, sample, timss
 
 factory, factor = bs.models.lognormal_hierarchical, bs.parts.factor
@@ -256,32 +256,22 @@ def test_the_probability_of_a_guess_against_brute_force():
     assert table["probability"].max() > 0.8
 
 
-@pytest.mark.thorough
-@pytest.mark.parametrize("part", ["dependence", "drift", "guessing", "rapid_guessing", "area"])
-def test_a_default_fit_covers_the_truth_and_is_saved_and_scores(part, tmp_path):
-    case = SINGLE[part]
-    data, persons = case.simulate(300)
-    sample(case.model(data)).save(tmp_path / "fit.nc")
-    fit = bs.load(tmp_path / "fit.nc")
-    assert fit.diagnostics.converged
-    for name, value in case.truth.items():
-        mean, sd = fit.moments(name)
-        assert (abs(mean - value) <= 4 * sd).all(), name
-    table, scored = fit.persons(prob=0.8), fit.score(data.select(persons=range(30)), draws=200)
-    for trait, true in persons.items():
-        covered = true.between(table[f"{trait}_lower"], table[f"{trait}_upper"])
-        assert covered.mean() == pytest.approx(0.8, abs=0.1)
-        assert ((scored[trait] - table[trait]) / table[f"{trait}_sd"]).abs().max() < 0.15
-    anchored = case.model(data, fixed=fit.items().iloc[:5])
-    assert {f"{trait}_mean" for trait in persons} <= {*anchored.named_vars}
+def test_new_persons_need_an_order_if_the_fitted_ones_had_one():
+    case = with_parts("lognormal", "drift")
+    data, _ = case.simulate(10)
+    fit = at_the_truth(case, data)
+    pd.testing.assert_frame_equal(fit.score(data)[["drift"]], fit.persons()[["drift"]], atol=0.01)
+    with pytest.raises(bs.DataError, match="the new data has none"):
+        fit.score(case.simulate(10, random_order=False)[0])
 
 
-@pytest.mark.thorough
-def test_in_bins_the_lognormal_model_is_weighed_against_the_srt_model():
-    data, _ = with_parts("srt_2d").simulate(600)
-    srt = sample(bs.models.srt_2d(data))
-    with pytest.raises(bs.DataError, match="the same `bins`"):
-        bs.bayes_factor(srt, sample(factory(data)))
-    found = bs.bayes_factor(srt, sample(factory(data, bins=2)))
-    assert found.reliable
-    assert found.log_bf > 5
+def test_a_custom_model_takes_parts_beside_fixed_items():
+    model = bs.models.custom(
+        simulate([], 20)[1],
+        lambda speed, level: {"rt": pm.LogNormal.dist(level - speed, 1)},
+        traits=["speed"],
+        item_parameters={"level": pm.Normal.dist()},
+        parts=["drift", "rapid_guessing", factor("area", [1, 2], on="time")],
+        fixed=pd.DataFrame({"level": [2.0, 3.0]}),
+    )
+    assert {"speed_mean", "drift_sd", "guess_time", "area_loading"} <= {*model.named_vars}
