@@ -4,6 +4,7 @@ PyTensor's Python mode spends ten times as long around a small operation as in i
 to set a large graph up, and works some functions out one number at a time.
 """
 
+import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
@@ -20,9 +21,13 @@ from pytensor.tensor.elemwise import DimShuffle, Elemwise
 from pytensor.tensor.utils import import_func_from_string
 
 # One of the last two arguments is a float64, so sums and products start with those.
+# On single numbers, operators are many times as quick as NumPy's functions.
 _BY_HAND: dict[type, Callable[..., Any]] = {
-    ps.Add: lambda *terms: reduce(np.add, terms[::-1]),
-    ps.Mul: lambda *factors: reduce(np.multiply, factors[::-1]),
+    ps.Add: lambda *terms: reduce(operator.add, terms[::-1]),
+    ps.Mul: lambda *factors: reduce(operator.mul, factors[::-1]),
+    ps.Sub: operator.sub,
+    ps.Neg: operator.neg,
+    ps.TrueDiv: operator.truediv,
     ps.Clip: np.clip,
     ps.Identity: lambda x: x,
     ps.Second: lambda like, x: np.full(np.broadcast(like, x).shape, x, float),
@@ -43,7 +48,8 @@ def _direct(node: Apply) -> Callable[..., Any] | None:
     if kind != "bool" and not (kind == "float64" and kind in given[-2:]):
         return None
     if kind == "float64" and (function := _BY_HAND.get(type(op.scalar_op))):
-        return function
+        binary = {ps.Add: operator.add, ps.Mul: operator.mul} if node.nin == 2 else {}
+        return binary.get(type(op.scalar_op), function)
     return import_func_from_string(name) if counts == [node.nin, 1] else None
 
 
@@ -85,7 +91,7 @@ class Evaluator:
         key = (root.type, root.data.tobytes()) if scalar else root
         if key not in self._known:
             self._known[key] = len(self._start)
-            self._start.append(root.data if isinstance(root, Constant) else None)
+            self._start.append(root.data[()] if scalar else getattr(root, "data", None))
             if not isinstance(root, Constant):
                 self._shared.append((self._known[key], root.get_value))
         return self._known[key]

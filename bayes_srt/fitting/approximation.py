@@ -27,6 +27,7 @@ from bayes_srt.posterior.pooling import Pooling, spreads_of
 _PLACING = Lattice(spacing=2.0, depth=8.0)
 _FEW_NODES, _MANY_NODES = 32, 256
 _ROUNDS, _STEPS = 12, 25
+_SKETCHES = 5  # of the last curvature: one leaves an error of about 2 in the evidence
 _NEAR, _SETTLED = 30.0, 1.0  # gains in log density that end the first climb, and the second
 _UNPOOLED = Pooling(np.empty((0, 3), np.intp), np.empty((0, 4)))
 
@@ -64,9 +65,9 @@ class _Climber:
 
         return objective
 
-    def sketch(self, objective: Objective, y: Floats, earlier: Any) -> Any:
+    def sketch(self, objective: Objective, y: Floats, earlier: Any, rounds: int = 1) -> Any:
         product = product_at(objective, y, objective(y)[1], 1e-2, 1)
-        return self.blocks.sketch(product, earlier, self.rng)
+        return self.blocks.sketch(product, earlier, self.rng, rounds)
 
     def climb(self, y: Floats, pooling: Pooling, held: Any, settled: float) -> tuple[Floats, Any]:
         """Place the nodes and ascend in turn. Return the mode, and the blocks there."""
@@ -80,7 +81,7 @@ class _Climber:
             gain = objective(y)[0] - before
             if not gain > settled or (gain < _NEAR and not self.likelihood.general):
                 break
-        return y, self.sketch(objective, y, sketch)
+        return y, self.sketch(objective, y, sketch, _SKETCHES if pooling is not _UNPOOLED else 1)
 
     def log_posterior(self, x: Floats) -> float:
         if not self.likelihood.general:

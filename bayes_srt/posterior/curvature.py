@@ -69,14 +69,23 @@ class Blocks:
         blocks = (own[i.ravel(), j.ravel()].reshape(i.shape) for i, j in self._cells)
         return float(sum(np.linalg.slogdet(block)[1].sum() for block in blocks))
 
-    def sketch(self, product: Product, earlier: Any, rng: np.random.Generator) -> csr_array:
+    def sketch(
+        self, product: Product, earlier: Any, rng: np.random.Generator, rounds: int = 1
+    ) -> csr_array:
         """Measure the blocks roughly, with steps that suit an earlier sketch, if there is one."""
-        signs = self.signs(1, rng)
+        signs = self.signs(rounds, rng)
+        signs[:, self.item < 0] = signs[0, self.item < 0]  # their probes have no noise to average
+
+        def measure(own: Product) -> csr_array:
+            first = own(self.probes(signs[0]))
+            later = [own(self.probes(row)[: self.width]) for row in signs[1:] if self.width]
+            products = [first, *(np.vstack([rows, first[self.width :]]) for rows in later)]
+            return self.read(signs[: len(products)], np.array(products))
+
         if earlier is None:
-            return self.read(signs, product(self.probes(signs) * _USUAL_SE)[None] / _USUAL_SE)
+            return measure(lambda rows: product(rows * _USUAL_SE) / _USUAL_SE)
         root, inverse = self.power(earlier, -0.5), self.power(earlier, 0.5)
-        whitened = self.read(signs, (product(self.probes(signs) @ root) @ root)[None])
-        return inverse @ whitened @ inverse
+        return inverse @ measure(lambda rows: product(rows @ root) @ root) @ inverse
 
 
 def by_probing(product: Product, blocks: Blocks) -> Floats | None:
