@@ -13,6 +13,7 @@ from bayes_srt.posterior.curvature import Blocks, Product, by_probing
 from bayes_srt.posterior.parallel import thread_map
 
 _LEGS, _STEPS = 40, 25
+_FLATTEST = 8  # axes. The traits' origins and units are few, and most others are pooled values
 
 type Objective = Callable[[Floats], tuple[float, Floats]]
 
@@ -32,9 +33,9 @@ class Peak:
         return (self.axes / np.sqrt(np.maximum(self.curvature, least_curvature))) @ self.axes.T
 
     def no_flatter_than(self, objective: Objective, least_curvature: float) -> "Peak":
-        """Raise a curvature under 4 if the objective falls far more than it says, one SD out."""
+        """Raise the least curvatures if the objective falls far more than they say, one SD out."""
         curvature, top = np.maximum(self.curvature, least_curvature), objective(self.x)[0]
-        for k in np.flatnonzero(curvature < 4):
+        for k in np.flatnonzero(curvature < 4)[:_FLATTEST]:
             for _ in range(8):
                 step = self.axes[:, k] / np.sqrt(curvature[k])
                 if top - (objective(self.x + step)[0] + objective(self.x - step)[0]) / 2 < 2:
