@@ -53,7 +53,7 @@ class Search(Described):
         return lines + [f"The model cannot take {', '.join(self.skipped)}."] * bool(self.skipped)
 
     def _table(self) -> pd.DataFrame:
-        shown = self.table.set_index("step").drop(columns="parts").fillna("")
+        shown = self.table.set_index("step").drop(columns="parts")
         for column in "log_evidence", "gain", "needed":
-            shown[column] = self.table[column].map("{:,.1f}".format, "ignore").fillna("").to_numpy()
+            shown[column] = ["" if pd.isna(value) else f"{value:,.1f}" for value in shown[column]]
         return shown.assign(chosen=shown["chosen"].map({True: "chosen", False: ""}))
