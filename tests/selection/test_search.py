@@ -49,7 +49,7 @@ def test_the_gain_is_near_that_by_bridge_sampling_which_says_that_it_was_selecte
     assert "Search for parts" in page.html
     assert f"{plain.rho:.3f} (" in page.html
     moves = (plain.persons() - fit.persons())["ability"] / fit.persons()["ability_sd"]
-    assert f"{moves.abs().max():.3f}" in page.html.partition("moves most")[2]
+    assert f">{moves.abs().max():.2f}<" in page.html.partition("moves most")[2]
 
 
 @pytest.mark.thorough
