@@ -5,7 +5,7 @@ import pandas as pd
 
 from bayes_srt.arrays import Floats
 from bayes_srt.checks.design import ENOUGH, Design, Sample
-from bayes_srt.checks.statistic import Statistic, by_item, either
+from bayes_srt.checks.statistic import Statistic, by_item, either, mean_by_item
 
 _ONE = pd.DataFrame(index=[0])
 _VERY_QUICK = 0.03  # a share of all responses
@@ -29,28 +29,24 @@ def specific_statistics(sample: Sample) -> list[Statistic]:
 
 
 def _time_by_speed(design: Design) -> Statistic:
-    used, parts = by_item(design, ["correlation"])
-    return Statistic(
+    return mean_by_item(
+        design,
         "time by speed",
-        "items",
         "Correlation of log time with that on the other items",
         either(
             "Some item's time follows the persons' speed {} than the model expects.", "less", "more"
         ),
-        lambda s: design.by_item(s.standard_log_time * design.rest(s.standard_log_time))[used],
-        parts.drop(columns="part"),
+        lambda s: s.standard_log_time * design.rest(s.standard_log_time),
     )
 
 
 def _time_by_ability(design: Design) -> Statistic:
-    used, parts = by_item(design, ["correlation"])
-    return Statistic(
+    return mean_by_item(
+        design,
         "time by ability",
-        "items",
         "Correlation of the time's residual with the other scores",
         either("On some item, able persons are {} than their speed implies.", "quicker", "slower"),
-        lambda sample: design.by_item(sample.log_residual * sample.rest_score)[used],
-        parts.drop(columns="part"),
+        lambda sample: sample.log_residual * sample.rest_score,
     )
 
 

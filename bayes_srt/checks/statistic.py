@@ -34,3 +34,18 @@ def by_item(design: Design, parts: list[str]) -> tuple[Any, pd.DataFrame]:
     used = design.per_item >= ENOUGH
     items = design.data.items[used]
     return used, pd.DataFrame({"part": parts * len(items), "item": items.repeat(len(parts))})
+
+
+def mean_by_item(
+    design: Design, name: str, quantity: str, meaning: tuple[str, str], values: Callable[[Any], Any]
+) -> Statistic:
+    """Declare each item's mean of a value by response, which is a function of a `Sample`."""
+    used, parts = by_item(design, ["mean"])
+    return Statistic(
+        name,
+        "items",
+        quantity,
+        meaning,
+        lambda sample: design.by_item(values(sample))[used],
+        parts.drop(columns="part"),
+    )

@@ -9,7 +9,7 @@ import pandas as pd
 from bayes_srt.arrays import Floats
 from bayes_srt.checks.design import ENOUGH, Design, Sample, products
 from bayes_srt.checks.specific import specific_statistics
-from bayes_srt.checks.statistic import Statistic, by_item, either
+from bayes_srt.checks.statistic import Statistic, by_item, either, mean_by_item
 from bayes_srt.data import ResponseData
 
 type Own = Mapping[str, Callable[[ResponseData], Any]]
@@ -151,10 +151,9 @@ def _association(design: Design) -> Statistic:
 
 
 def _item_association(design: Design) -> Statistic:
-    used, parts = by_item(design, ["correlation"])
-    return Statistic(
+    return mean_by_item(
+        design,
         "accuracy and time by item",
-        "items",
         "Residual correlation of score and time",
         either(
             "On some item, taking longer than one usually does goes with {} answers more than the "
@@ -162,8 +161,7 @@ def _item_association(design: Design) -> Statistic:
             "wrong",
             "right",
         ),
-        lambda sample: design.by_item(sample.score_residual * sample.time_residual)[used],
-        parts.drop(columns="part"),
+        lambda sample: sample.score_residual * sample.time_residual,
     )
 
 

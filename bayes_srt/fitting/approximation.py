@@ -42,7 +42,7 @@ class Approximation(NamedTuple):
 
 
 class _Climber:
-    """Climbs a posterior with few nodes, and keeps its last sketch of the curvature."""
+    """Climbs a posterior with few nodes."""
 
     def __init__(self, model: pm.Model) -> None:
         self.likelihood = Likelihood(model, compiled=False)
@@ -69,7 +69,9 @@ class _Climber:
         product = product_at(objective, y, objective(y)[1], 1e-2, 1)
         return self.blocks.sketch(product, earlier, self.rng, rounds)
 
-    def climb(self, y: Floats, pooling: Pooling, held: Any, settled: float) -> tuple[Floats, Any]:
+    def climb(
+        self, y: Floats, pooling: Pooling, held: Any, settled: float, sketches: int
+    ) -> tuple[Floats, Any]:
         """Place the nodes and ascend in turn. Return the mode, and the blocks there."""
         sketch, gain = None, np.inf
         for _ in range(_ROUNDS):
@@ -81,7 +83,7 @@ class _Climber:
             gain = objective(y)[0] - before
             if not gain > settled or (gain < _NEAR and not self.likelihood.general):
                 break
-        return y, self.sketch(objective, y, sketch, _SKETCHES if pooling is not _UNPOOLED else 1)
+        return y, self.sketch(objective, y, sketch, sketches)
 
     def log_posterior(self, x: Floats) -> float:
         if not self.likelihood.general:
@@ -99,9 +101,9 @@ def approximate(model: pm.Model, near: Approximation | None = None) -> Approxima
     for name, value in near.unconstrained.items() if near else ():
         if name in likelihood.names:
             x[density.positions(name)] = value
-    x, curvature = climber.climb(x, _UNPOOLED, spreads_of(density), _NEAR)
+    x, curvature = climber.climb(x, _UNPOOLED, spreads_of(density), _NEAR, sketches=1)
     pooling, y = Pooling.at(density, x, blocks.power(curvature, -1).diagonal())
-    y, curvature = climber.climb(y, pooling, np.zeros(len(y), bool), _SETTLED)
+    y, curvature = climber.climb(y, pooling, np.zeros(len(y), bool), _SETTLED, _SKETCHES)
 
     x = pooling(y)
     log_volume = (len(y) * np.log(2 * np.pi) - blocks.log_determinant(curvature)) / 2
