@@ -18,13 +18,12 @@ from bayes_srt.marginal import Lattice
 from bayes_srt.marginal.general.nodes import NO_NODES
 from bayes_srt.marginal.general.placing import Survey
 from bayes_srt.marginal.lattice import ROUGH
-from bayes_srt.models.likelihood import Likelihood, Point
+from bayes_srt.models.likelihood import COARSE, Likelihood, Point
 from bayes_srt.posterior.curvature import Blocks
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.peak import Objective, ascend, hold, product_at
 from bayes_srt.posterior.pooling import Pooling, spreads_of
 
-_PLACING = Lattice(spacing=2.0, depth=8.0)
 _FEW_NODES, _MANY_NODES = 32, 256
 _ROUNDS, _STEPS = 12, 25
 _SKETCHES = 5  # of the last curvature: one leaves an error of about 2 in the evidence
@@ -54,7 +53,7 @@ class _Climber:
         density = self.density
         if not self.likelihood.general:
             return partial(density, lattice=ROUGH)
-        survey = Survey.of([self.likelihood(density.constrain(x))], _PLACING)
+        survey = Survey.of([self.likelihood(density.constrain(x))], COARSE)
         few = survey.nodes(_FEW_NODES, 0.8)
         many = survey.nodes(min(16 * 2**few.n_axes, _MANY_NODES))
         tilt = density(x, many)[1] - density(x, few)[1]

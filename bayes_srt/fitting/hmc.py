@@ -1,16 +1,10 @@
-"""Hamiltonian Monte Carlo for a posterior that is nearly standard normal, once whitened.
-
-The normal part of the dynamics is a rotation, which is followed exactly, for about a quarter
-turn: that gives an independent draw of a normal posterior. A few kicks along the way supply the
-rest of the gradient, and a Metropolis step corrects for their error (Shahbaba et al. 2014).
-"""
+"""A run of Hamiltonian Monte Carlo: its chains are tuned together, and then draw."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from math import cos, sin
 from threading import Event
-from typing import Any, NamedTuple, cast
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -18,177 +12,16 @@ from arviz_base import dict_to_dataset
 from tqdm import tqdm
 
 from bayes_srt.arrays import Floats
+from bayes_srt.fitting.chain import ANGLE, Chain, ChainWithNodes, Draw
 from bayes_srt.fitting.plan import Plan, Run, to_arviz
-from bayes_srt.marginal import Nodes, Rule
-from bayes_srt.marginal.general.nodes import NO_NODES
-from bayes_srt.marginal.general.placing import Survey, draw_from, renew
+from bayes_srt.marginal import Nodes
 from bayes_srt.models.likelihood import PROBES, Likelihood, spread
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.parallel import thread_map
-from bayes_srt.posterior.peak import Objective, whiten
 from bayes_srt.results.fit import keeps_persons
 
-_ANGLE = 0.55 * np.pi  # a little more than a quarter turn makes up for the rejections
-_MOST_STEPS = 256
-_DIVERGENT = 1000.0
 _ENOUGH = 40  # draws to learn from
-_ASTRAY, _FINER = 5.0, 4  # past this error in the energy, so many times the steps are tried
 _AS_DEAR_AS_NUTS = 10  # steps a draw
-
-
-class _Draw(NamedTuple):
-    w: Floats
-    logp: float
-    energy: float
-    mean_tree_accept: float
-    n_steps: int
-    diverging: bool
-    gradient: Any = 0.0  # while tuning
-
-
-class _State(NamedTuple):
-    value: float
-    gradient: Any
-    mixture: Any = None
-    drawn: Any = None
-
-
-class _Point(NamedTuple):
-    """A position, its momentum, and what is known there."""
-
-    w: Floats
-    p: Floats
-    state: _State
-
-    @property
-    def energy(self) -> float:
-        return float(self.p @ self.p) / 2 - self.state.value
-
-
-class _Chain:
-    """A position w, its log density and gradient, and the log of the step size."""
-
-    def __init__(self, likelihood: Likelihood, density: Density, plan: Plan, rng: Any) -> None:
-        self.likelihood, self.density, self.rng = likelihood, density, rng
-        self.log_step = np.log(_ANGLE / 4)
-        self.w = 0.7 * rng.standard_normal(len(plan.center))
-        self.adopt(plan)
-        while not np.isfinite(self.state.value) and self.w.any():
-            self.w = np.where(abs(self.w) > 1e-3, self.w / 2, 0.0)
-            self.adopt(plan)
-
-    def _objective(self, rule: Rule) -> Objective:
-        objective = self.plan.pooling.wrap(partial(self.density, lattice=rule))
-        return whiten(objective, self.plan.center, self.plan.root)
-
-    def adopt(self, plan: Plan) -> None:
-        """Go on under a plan, from the same w."""
-        self.plan = plan
-        self.objective = self._objective(plan.rule)
-        self.state = _State(*self.objective(self.w))
-
-    def follow(self, start: _Point, angle: float, n_steps: int) -> _Point:
-        """Return the end of a trajectory. The kicks at its ends share a gradient with the next."""
-        (w, p, state), step = start, angle / n_steps
-        for k in range(n_steps):
-            w, p = _rotated(w, p + (step if k else step / 2) * (state.gradient + w), step)
-            state = _State(*self.objective(w))
-            if not state.value > start.state.value - 100 * _DIVERGENT:
-                break
-        return _Point(w, p + step / 2 * (state.gradient + w), state)
-
-    def move(self) -> _Draw:
-        """Make one transition.
-
-        Where the posterior is stiffer than usual a trajectory goes astray, and is tried again in
-        finer steps. For detailed balance, that move is allowed only if the way back would need
-        them too (delayed rejection: Modi, Barnett and Carpenter 2024).
-        """
-        jitter, rounding, verdict = self.rng.random(3)
-        angle = _ANGLE * (0.8 + self.plan.reach * jitter)
-        n_steps = max(int(angle / np.exp(self.log_step) + rounding), 1)
-        now = _Point(self.w, self.rng.standard_normal(len(self.w)), self.state)
-        end = self.follow(now, angle, n_steps)
-        accept = at_first = _acceptance(now, end)
-        if _astray(now, end) and _FINER * n_steps <= _MOST_STEPS:
-            end = self.follow(now, angle, _FINER * n_steps)
-            accept = _acceptance(now, end)
-            if way_back := verdict < accept:
-                accept *= _astray(end, self.follow(end, -angle, n_steps))
-            n_steps *= 1 + _FINER + way_back
-        diverging = not end.energy - now.energy < _DIVERGENT
-        now = end if verdict < accept else now
-        self.w, self.state = now.w, now.state
-        return _Draw(now.w, now.state.value, now.energy, at_first, n_steps, diverging)
-
-    def run(self, steps: Iterable[int], tuning: bool, traits: Floats | None = None) -> list[_Draw]:
-        """Make a draw for each step, and keep any persons' in ``traits`` (trait, draw, person)."""
-        draws = []
-        with np.errstate(all="ignore"):
-            for k in steps:
-                draws.append(self.move())
-                if traits is not None:
-                    traits[:, k] = self.state.drawn.traits.T
-                if tuning:
-                    miss = draws[-1].mean_tree_accept - self.plan.target_accept
-                    self.log_step += miss * 3 / (k + 6) ** 0.75
-                    self.log_step = np.clip(self.log_step, *np.log([_ANGLE / _MOST_STEPS, _ANGLE]))
-                    draws[-1] = draws[-1]._replace(gradient=self.gradient())
-        return draws
-
-    def gradient(self) -> Floats:
-        """Give that of the log density at w."""
-        return self.state.gradient
-
-
-class _ChainWithNodes(_Chain):
-    """Its state has each person's nodes and traits too, which are renewed after every move."""
-
-    def adopt(self, plan: Plan) -> None:
-        self.plan = plan
-        self.state = self._state_at(self.w, cast(Nodes, plan.rule).shifted(self.rng))
-
-    def _state_at(self, w: Floats, nodes: Nodes) -> _State:
-        mixture = self.likelihood(self.density.constrain(self.plan.unconstrained(w)))
-        drawn = draw_from(mixture, nodes, self.rng)
-        value = self._objective(NO_NODES)(w)[0] + drawn.log_likelihood.sum()
-        return _State(value, None, mixture, drawn)
-
-    def follow(self, start: _Point, angle: float, n_steps: int) -> _Point:
-        """Kick in the middle of each step, as a gradient at an end would be of the old nodes."""
-        (w, p, state), step = start, angle / n_steps
-        objective = self._objective(state.drawn.nodes)
-        for k in range(n_steps):
-            w, p = _rotated(w, p, step if k else step / 2)
-            value, gradient = objective(w)
-            if not value > state.value - 100 * _DIVERGENT:
-                return _Point(w, p, _State(-np.inf, None))
-            p = p + step * (gradient + w)
-        w, p = _rotated(w, p, step / 2)
-        return _Point(w, p, self._state_at(w, state.drawn.nodes))
-
-    def move(self) -> _Draw:
-        draw, old = super().move(), self.state
-        drawn = renew(old.mixture, old.drawn, self.rng)
-        gain = drawn.log_likelihood.sum() - old.drawn.log_likelihood.sum()
-        self.state = old._replace(value=old.value + gain, drawn=drawn)
-        return draw
-
-    def gradient(self) -> Floats:
-        return self._objective(self.state.drawn.nodes)(self.w)[1]
-
-
-def _acceptance(start: _Point, end: _Point) -> float:
-    error = end.energy - start.energy
-    return float(np.exp(min(-error, 0))) if np.isfinite(error) else 0.0
-
-
-def _astray(start: _Point, end: _Point) -> bool:
-    return not abs(end.energy - start.energy) < _ASTRAY
-
-
-def _rotated(w: Floats, p: Floats, angle: float) -> tuple[Floats, Floats]:
-    return cos(angle) * w + sin(angle) * p, cos(angle) * p - sin(angle) * w
 
 
 def _improved(plan: Plan, w: Floats, gradient: Floats) -> tuple[Plan, Floats, Floats]:
@@ -205,6 +38,85 @@ def _improved(plan: Plan, w: Floats, gradient: Floats) -> tuple[Plan, Floats, Fl
     return plan, mean, scale
 
 
+class _Chains:
+    """Chains under one plan, with all that they have drawn since tuning."""
+
+    def __init__(
+        self, likelihood: Likelihood, density: Density, plan: Plan, rng: Any, cores: int
+    ) -> None:
+        self.likelihood, self.density, self.plan = likelihood, density, plan
+        self.rng, self.cores, self.general = rng, cores, isinstance(plan.rule, Nodes)
+        kind = ChainWithNodes if self.general else Chain
+        self.chains = [kind(likelihood, density, plan, own) for own in rng.spawn(plan.chains)]
+        self.drawn: list[Draw] = []
+        self.traits: list[Floats] = []  # (trait, chain, draw, person)
+
+    def advance(self, count: int, bar: Any, tuning: bool, traits: Any = None) -> Any:
+        """Make some draws, and give each field by (chain, draw)."""
+        stop = Event()
+
+        def steps() -> Iterable[int]:
+            for k in range(count):
+                if stop.is_set():
+                    return
+                yield k
+                bar.update()
+
+        def run(k: int) -> list[Draw]:
+            return self.chains[k].run(steps(), tuning, None if traits is None else traits[:, k])
+
+        drawn = thread_map(run, range(len(self.chains)), self.cores, on_failure=stop.set)
+        fields = range(len(Draw._fields))
+        return Draw._make(np.array([[d[j] for d in own] for own in drawn]) for j in fields)
+
+    def tune(self, bar: Any) -> float:
+        """Improve the whitening and the nodes twice, and then find the step size. Return that."""
+        plan = self.plan
+        for count in plan.tune // 4, plan.tune // 3:
+            drawn = self.advance(count, bar, tuning=True)
+            w, gradient = (
+                v[:, count // 4 :].reshape(-1, v.shape[-1]) for v in (drawn.w, drawn.gradient)
+            )
+            if self.general and not plan.verified:
+                probes = (plan.unconstrained(own) for own in w[spread(len(w), PROBES)])
+                survey = self.likelihood.survey([*map(self.density.constrain, probes)])
+                plan = replace(plan, rule=survey.for_shifting(plan.node_error, self.rng))
+            plan, mean, scale = _improved(plan, w, gradient) if len(w) >= _ENOUGH else (plan, 0, 1)
+            for chain in self.chains:
+                chain.w = (chain.w - mean) / scale
+                chain.adopt(plan)
+        self.advance(plan.tune - plan.tune // 4 - plan.tune // 3, bar, tuning=True)
+        self.plan, log_step = plan, np.mean([chain.log_step for chain in self.chains])
+        for chain in self.chains:
+            chain.log_step = log_step
+        return float(np.exp(log_step))
+
+    def draw(self, count: int, bar: Any) -> Run:
+        """Add some draws to each chain, and return all so far."""
+        likelihood, traits = self.likelihood, None
+        plan = replace(self.plan, draws=count + sum(own.w.shape[1] for own in self.drawn))
+        if self.general and keeps_persons(likelihood, plan.chains * plan.draws):
+            shape = plan.chains, count, likelihood.data.n_persons
+            self.traits.append(traits := np.empty((len(likelihood.family.traits), *shape)))
+        self.drawn.append(self.advance(count, bar, tuning=False, traits=traits))
+        w, *fields, _ = (np.concatenate(own, axis=1) for own in zip(*self.drawn, strict=True))
+
+        y = plan.center + w @ plan.root.T
+        stats = dict(zip(Draw._fields[1:-1], fields, strict=True))
+        stats["step_size"] = np.full(y.shape[:2], np.exp(self.chains[0].log_step))
+        if self.general:  # it is only an estimate
+            del stats["logp"]
+        attrs = {"tuning_steps": plan.tune, "inference_library": "bayes_srt"}
+        idata = to_arviz(self.density, plan, y, dict_to_dataset(stats), attrs)
+        if traits is not None:
+            whole = np.concatenate(self.traits, axis=2) if self.traits[1:] else traits
+            own = zip(likelihood.family.traits, whole, strict=True)
+            persons = xr.Dataset({name: (("chain", "draw", "person"), v) for name, v in own})
+            persons = persons.assign_coords(person=likelihood.data.persons.to_numpy())
+            idata["posterior"] = idata["posterior"].to_dataset().assign(persons)
+        return Run(y, idata, plan)
+
+
 def run_hmc(
     likelihood: Likelihood,
     density: Density,
@@ -214,65 +126,14 @@ def run_hmc(
     progressbar: bool,
 ) -> Run | None:
     """Tune and draw. Return None if the steps prove so small that NUTS serves better, and can."""
-    stop, general = Event(), isinstance(plan.rule, Nodes)
-    kind = _ChainWithNodes if general else _Chain
-    chains = [kind(likelihood, density, plan, own) for own in rng.spawn(plan.chains)]
-    bar = tqdm(
-        None, "Sampling", plan.chains * (plan.tune + plan.draws), False, disable=not progressbar
-    )
+    chains = _Chains(likelihood, density, plan, rng, cores)
+    new_bar = partial(tqdm, desc="Sampling", leave=False, disable=not progressbar)
 
-    def steps(count: int) -> Iterable[int]:
-        for k in range(count):
-            if stop.is_set():
-                return
-            yield k
-            bar.update()
+    def doubled(run: Run) -> Run:
+        with new_bar(total=plan.chains * run.plan.draws) as bar:
+            return chains.draw(run.plan.draws, bar)._replace(doubled=doubled)
 
-    def advance(count: int, tuning: bool, traits: Any = None) -> Any:
-        def run(k: int) -> list[_Draw]:
-            return chains[k].run(steps(count), tuning, None if traits is None else traits[:, k])
-
-        drawn = thread_map(run, range(plan.chains), cores, on_failure=stop.set)
-        fields = range(len(_Draw._fields))
-        return _Draw._make(np.array([[d[j] for d in own] for own in drawn]) for j in fields)
-
-    with bar:
-        # The whitening and the nodes are improved twice, and the last stage finds the step size.
-        for count in plan.tune // 4, plan.tune // 3:
-            drawn = advance(count, tuning=True)
-            w, gradient = (
-                v[:, count // 4 :].reshape(-1, v.shape[-1]) for v in (drawn.w, drawn.gradient)
-            )
-            if general and not plan.verified:
-                probes = (plan.unconstrained(own) for own in w[spread(len(w), PROBES)])
-                survey = Survey.of([likelihood(density.constrain(x)) for x in probes])
-                plan = replace(plan, rule=survey.for_shifting(plan.node_error, rng))
-            plan, mean, scale = _improved(plan, w, gradient) if len(w) >= _ENOUGH else (plan, 0, 1)
-            for chain in chains:
-                chain.w = (chain.w - mean) / scale
-                chain.adopt(plan)
-        advance(plan.tune - plan.tune // 4 - plan.tune // 3, tuning=True)
-        log_step = float(np.mean([chain.log_step for chain in chains]))
-        if _ANGLE / np.exp(log_step) > _AS_DEAR_AS_NUTS and not general:
+    with new_bar(total=plan.chains * (plan.tune + plan.draws)) as bar:
+        if ANGLE / chains.tune(bar) > _AS_DEAR_AS_NUTS and not chains.general:
             return None
-        for chain in chains:
-            chain.log_step = log_step
-        traits = None
-        if general and keeps_persons(likelihood, plan.chains * plan.draws):
-            shape = plan.chains, plan.draws, likelihood.data.n_persons
-            traits = np.empty((len(likelihood.family.traits), *shape))
-        drawn = advance(plan.draws, tuning=False, traits=traits)
-
-    y = plan.center + drawn.w @ plan.root.T
-    stats = {name: getattr(drawn, name) for name in _Draw._fields[1:-1]}
-    stats["step_size"] = np.full(y.shape[:2], np.exp(log_step))
-    if general:  # it is only an estimate
-        del stats["logp"]
-    attrs = {"tuning_steps": plan.tune, "inference_library": "bayes_srt"}
-    idata = to_arviz(density, plan, y, dict_to_dataset(stats), attrs)
-    if traits is not None:
-        own = dict(zip(likelihood.family.traits, traits, strict=True))
-        persons = xr.Dataset({name: (("chain", "draw", "person"), v) for name, v in own.items()})
-        persons = persons.assign_coords(person=likelihood.data.persons.to_numpy())
-        idata["posterior"] = idata["posterior"].to_dataset().assign(persons)
-    return Run(y, idata, plan)
+        return chains.draw(plan.draws, bar)._replace(doubled=doubled)

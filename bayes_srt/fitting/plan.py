@@ -1,5 +1,6 @@
 """What all ways of drawing share: their settings, and the form of their result."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -46,6 +47,7 @@ class Run(NamedTuple):
     y: Floats
     idata: xr.DataTree
     plan: Plan
+    doubled: Callable[["Run"], "Run"] | None = None  # lets the same chains go on
 
 
 def to_arviz(

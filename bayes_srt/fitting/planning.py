@@ -15,8 +15,6 @@ from bayes_srt.fitting.start import (
     starting_point,
 )
 from bayes_srt.marginal import Lattice, Nodes, Rule
-from bayes_srt.marginal.general.placing import Survey
-from bayes_srt.marginal.lattice import ROUGH
 from bayes_srt.models.likelihood import PROBES, Likelihood
 from bayes_srt.posterior.curvature import Blocks
 from bayes_srt.posterior.density import Density
@@ -60,7 +58,7 @@ def first_plan(
         peak = survey(under(rule), mode, 1e-3, cores, blocks if likelihood.large else None)
         if isinstance(rule, Nodes) and rule.count.max() > LEAST_NODES:
             # With narrow persons, the nodes' error can cancel a curvature.
-            peak = peak.no_flatter_than(under(ROUGH), _LEAST_CURVATURE)
+            peak = peak.no_flatter_than(under(likelihood.rough), _LEAST_CURVATURE)
         root = peak.root(_LEAST_CURVATURE)
         w = rng.standard_normal((PROBES, len(root)))
         probes, posterior = peak.x + w @ root, pooling.wrap(partial(density, lattice=rule))
@@ -75,19 +73,20 @@ def first_plan(
     if (collapsed := collapsed & ~spreads_of(density)).any() and not near_normal:
         center, root, probes, _, rule = approximate(collapsed, starting_point(density))
     points = [density.constrain(pooling(y)) for y in probes]
+    node_error = 2 * Plan.node_error if likelihood.dear else Plan.node_error
     if not likelihood.general:
         rule = choose_lattice([likelihood(point) for point in points])
     elif isinstance(rule, Nodes) and rule.count.max() > LEAST_NODES and points:
         # Narrow persons leave the nodes of the mode as soon as the parameters move.
-        rule = Survey.of([*map(likelihood, points)]).for_shifting(Plan.node_error, rng)
+        rule = likelihood.survey(points).for_shifting(node_error, rng)
     tune, target_accept = 100 if near_normal else 300, 0.8
     for own in likelihood.family.population.classes:
         shares = [likelihood.parameters(point)[own.share.name] for point in points]
         if np.std(np.log(shares)) > _MAYBE_EMPTY:  # then nothing holds the class's mean: a funnel
             tune, target_accept = 300, 0.92
     plan = Plan(center, root, pooling, rule, chains, _DRAWS, tune, target_accept, "hmc")
-    few = likelihood.data.responses_per_item.mean() < _FEW_RESPONSES
-    return replace(plan, reach=_FURTHER) if few else plan
+    few = likelihood.data.responses_per_item.mean() < _FEW_RESPONSES and not likelihood.dear
+    return replace(plan, reach=_FURTHER if few else plan.reach, node_error=node_error)
 
 
 def more_careful(plan: Plan, diagnostics: Diagnostics, y: Floats) -> Plan:

@@ -67,8 +67,8 @@ def sample(
     cores : int, optional
         By default, all. It changes no result.
     target_accept : float, optional
-        By default 0.9, or 0.8 under NUTS, or 0.92 for a group that may be empty.
-        Higher values take smaller steps.
+        By default 0.9; 0.8 under NUTS or with over three traits; 0.92 for a group that may be
+        empty. Higher values take smaller steps.
     random_seed : int or numpy.random.Generator, optional
         The same seed gives the same draws. Without one, one is made up, and kept for the report.
     progressbar : bool
@@ -140,8 +140,9 @@ def draw_parameters(
         if laplace:
             tell(TO_MCMC)
         if plan.sampler == "hmc":
+            least = 0.8 if likelihood.dear else 0.9
             steady = replace(
-                plan, target_accept=given.get("target_accept", max(plan.target_accept, 0.9))
+                plan, target_accept=given.get("target_accept", max(plan.target_accept, least))
             )
             if drawn := run_hmc(likelihood, density, steady, *arguments[2:]):
                 return drawn
@@ -154,8 +155,10 @@ def draw_parameters(
             method == "laplace",
         )
         refinements, retries = MAX_REFINEMENTS, 0 if given or chains == 1 else _MAX_RETRIES
+        latest, longer = None, None
         while True:
-            y, idata, plan = run(plan, laplace)
+            latest, longer = longer(latest) if longer else run(plan, laplace), None
+            y, idata, plan, doubled = latest
             finer, error = verify(likelihood, idata, plan, rng, cores)
             diagnostics = diagnose(likelihood, idata, cores, error)
             laplace = diagnostics.pareto_k is not None
@@ -178,6 +181,8 @@ def draw_parameters(
                 or reversed_traits(likelihood, idata["posterior"].to_dataset())
             ):
                 retries -= 1
+                if likelihood.dear and not diagnostics.divergences:
+                    longer = doubled  # a new run would cost several times as much
                 plan = more_careful(plan, diagnostics, y)
                 tell(
                     "Sampling again %s.",

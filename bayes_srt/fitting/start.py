@@ -54,7 +54,7 @@ def rough_rule(likelihood: Likelihood, density: Density, x: Floats) -> Rule:
             "The model has a second likelihood of responses, as in a Potential, and nodes are "
             "placed for one only. Use pm.sample, and then bayes_srt.Fit."
         )
-    survey = Survey.of([mixture])
+    survey = Survey.of([mixture], likelihood.rough)
     more = np.clip(magnification(survey), 1, _MOST_NODES / LEAST_NODES)
     return survey.nodes(LEAST_NODES * 2 ** round(np.log2(more)))
 

@@ -23,6 +23,7 @@ from bayes_srt.posterior.compiled import compile_graph, interpret_graph
 
 MAX_PARAMETERS = 15_000
 PROBES = 12  # draws at which a rule is tried
+COARSE = Lattice(spacing=2.0, depth=8.0)  # for nodes: it errs by some tenths in the total
 _FEW_TRAITS = 3
 _ROOM = 10**7  # persons times points
 _LARGE = 10**8  # responses times items
@@ -62,6 +63,11 @@ class Likelihood:
         return self.general and len(self.family.traits) > _FEW_TRAITS
 
     @property
+    def rough(self) -> Lattice:
+        """A lattice that is good enough to find the persons."""
+        return COARSE if self.dear else ROUGH
+
+    @property
     def large(self) -> bool:
         """Whether a gradient per parameter would take too long."""
         return self.data.n_responses * self.data.n_items > _LARGE
@@ -85,9 +91,10 @@ class Likelihood:
             mixture, function = self._integrand
         return mixture.with_arrays(function(*self.arguments(point)))
 
-    def survey(self, points: Sequence[Point], lattice: Lattice = ROUGH) -> Survey:
+    def survey(self, points: Sequence[Point], lattice: Lattice | None = None) -> Survey:
         """Find where the persons of a general integral lie, at a few of some points."""
-        return Survey.of([self(points[k]) for k in spread(len(points), PROBES)], lattice)
+        mixtures = [self(points[k]) for k in spread(len(points), PROBES)]
+        return Survey.of(mixtures, lattice or self.rough)
 
     def rule(self, points: Sequence[Point], lattice: Lattice, error: float) -> Rule:
         """Give a rule for many points: the lattice, or nodes with an ``error`` by person."""

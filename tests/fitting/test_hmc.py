@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from bayes_srt.fitting.hmc import _Chain
+from bayes_srt.fitting.chain import Chain
 from bayes_srt.fitting.plan import Plan
 from bayes_srt.marginal import Lattice
 from bayes_srt.posterior.pooling import Pooling
@@ -27,7 +27,7 @@ def test_a_second_try_in_finer_steps_keeps_the_distribution():
     rng, n = np.random.default_rng(1), 6000
     no_pools = Pooling(np.empty((0, 3), np.intp), np.empty((0, 4)))
     plan = Plan(np.zeros(1), np.eye(1), no_pools, Lattice(), 1, 1, 0, 0.9, "hmc")
-    chain, ends, second_tries = _Chain(None, lopsided, plan, rng), [], 0
+    chain, ends, second_tries = Chain(None, lopsided, plan, rng), [], 0
     scales = np.where(rng.random(n) < NARROW / (1 + NARROW), NARROW, -1)
     for start in scales * abs(rng.standard_normal(n)):
         chain.w = np.array([start])
