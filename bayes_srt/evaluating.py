@@ -6,7 +6,7 @@ to set a large graph up, and works some functions out one number at a time.
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from pytensor.graph.traversal import toposort
 from pytensor.scalar.math import Log1mexp, Softplus
 from pytensor.tensor import TensorType
 from pytensor.tensor.elemwise import DimShuffle, Elemwise
+from pytensor.tensor.math import Sum
 from pytensor.tensor.utils import import_func_from_string
 
 # One of the last two arguments is a float64, so sums and products start with those.
@@ -42,11 +43,15 @@ def _direct(node: Apply) -> Callable[..., Any] | None:
     if isinstance(op, DimShuffle) and not op.drop:
         new_axes = tuple(None if axis == "x" else slice(None) for axis in op.new_order)
         return lambda x: x.transpose(op.shuffle)[new_axes]
+    if isinstance(op, Sum) and given == [node.outputs[0].dtype] == ["float64"]:
+        return partial(np.add.reduce, axis=op.axis)
     if not isinstance(op, Elemwise):
         return None
     kind, (name, *counts) = node.outputs[0].dtype, op.nfunc_spec or ("",)
     if kind != "bool" and not (kind == "float64" and kind in given[-2:]):
         return None
+    if kind == "float64" and type(op.scalar_op) is ps.Switch and not node.outputs[0].ndim:
+        return lambda condition, a, b: np.float64(a if condition else b)
     if kind == "float64" and (function := _BY_HAND.get(type(op.scalar_op))):
         binary = {ps.Add: operator.add, ps.Mul: operator.mul} if node.nin == 2 else {}
         return binary.get(type(op.scalar_op), function)

@@ -11,7 +11,6 @@ from arviz_stats.base import array_stats
 from bayes_srt.data import DataError
 from bayes_srt.data.labels import spelling
 from bayes_srt.fitting.maximum import maximize
-from bayes_srt.marginal.lattice import ROUGH
 from bayes_srt.models.likelihood import Likelihood, lattice_of
 from bayes_srt.models.rebuild import marginal_form
 from bayes_srt.posterior.chains import ConvergenceWarning
@@ -74,12 +73,10 @@ def _criteria(fit: Fit) -> Criteria:
 def leave_one_out(likelihood: Likelihood, fit: Fit) -> pd.DataFrame:
     """Predict each person who responded from the others, by Pareto-smoothed importance sampling."""
     posterior = fit.idata["posterior"].to_dataset()
-    points, lattice, error = likelihood.points(posterior), lattice_of(posterior), _NODE_ERROR
-    if likelihood.dear:
-        lattice, error = ROUGH._replace(depth=lattice.depth - 4), 4 * error
+    points, lattice = likelihood.points(likelihood.thinned(posterior)), lattice_of(posterior)
 
     def table(piece: Likelihood) -> pd.DataFrame:
-        rule = piece.rule(points, lattice, error)
+        rule = piece.rule(points, lattice, _NODE_ERROR)
         answered = piece.data.responses_per_person > 0
         terms = thread_map(lambda p: piece(p).by_person(rule)[answered], points, count_cores(None))
         elpd, k, _ = array_stats.loo(np.stack(terms, axis=1)[:, None, :])

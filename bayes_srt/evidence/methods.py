@@ -61,9 +61,9 @@ def run_bridge(
     propose(proposal_draws or target.logp.size)
     plain = estimate("normal")
     if method == "auto":
-        method = "warp3" if small or plain.se > _NEEDS_WARP else "normal"
+        method = "warp3" if small or plain.se > _NEEDS_WARP * target.leeway else "normal"
     best = estimate(method)
-    if proposal_draws is None and (small or best.se > _NEEDS_MORE):
+    if proposal_draws is None and (small or best.se > _NEEDS_MORE * target.leeway):
         propose((_MORE - 1) * target.logp.size)
         best = estimate(method)
     # Mirroring would hide draws that are merely shifted.

@@ -9,7 +9,7 @@ from pytensor.gradient import NullTypeGradError
 from bayes_srt.arrays import Floats
 from bayes_srt.graphs import interpret
 from bayes_srt.marginal import Rule
-from bayes_srt.marginal.lattice import ROUGH, Lattice
+from bayes_srt.marginal.lattice import Lattice
 from bayes_srt.models.description import has_responses
 from bayes_srt.models.likelihood import Likelihood, lattice_of
 from bayes_srt.posterior.density import Density
@@ -21,6 +21,7 @@ MIN_DRAWS = 20  # per chain
 _BATCH = 50  # points per task
 _CHECKED_DRAWS = 40
 _NODE_ERROR = 0.1  # SD over the draws, in the total log-likelihood
+_GUIDING_ERROR = 0.15  # in a person's
 
 
 class Target:
@@ -35,9 +36,15 @@ class Target:
     names : ndarray of str
         The variable of each parameter.
     n_observed : int
+    leeway : int
+        See `Likelihood.leeway`.
     """
 
     def __init__(self, model: pm.Model, posterior: xr.Dataset, cores: int) -> None:
+        likelihood = Likelihood(model) if has_responses(model) else None
+        self._general = likelihood if likelihood and likelihood.general else None
+        self.leeway = self._general.leeway if self._general else 1
+        posterior = self._general.thinned(posterior) if self._general else posterior
         self.draws = _usable_draws(model, posterior)
         try:
             self._density = Density(model)
@@ -63,13 +70,13 @@ class Target:
         self.x[..., self._angles] = self._middle + np.angle(on_circle / np.exp(1j * self._middle))
 
         self._rule: Rule = self._lattice
-        self._checked = _CHECKED_DRAWS
-        if has_responses(model) and (likelihood := Likelihood(model)).general:
-            error = _NODE_ERROR / np.sqrt(likelihood.data.n_persons)
-            if likelihood.dear:
-                error, self._checked = 4 * error, _CHECKED_DRAWS // 2
-                self._lattice = ROUGH._replace(depth=self._lattice.depth - 4)
-            self._rule = likelihood.rule(likelihood.points(posterior), self._lattice, error)
+        self._guide = self._rule  # for gradients, which only shape the proposals
+        if general := self._general:
+            points = general.points(posterior)
+            error = _NODE_ERROR / np.sqrt(general.data.n_persons)
+            self._rule = self._guide = general.rule(points, self._lattice, error)
+            if general.dear:
+                self._guide = general.survey(points).for_keeping(_GUIDING_ERROR)
         self.logp, self.gradient = self.evaluate(self.x)
         if n_impossible := np.isinf(self.logp).sum():
             raise ValueError(f"{n_impossible:,} draws are impossible under this model. {REMEDY}")
@@ -99,11 +106,16 @@ class Target:
 
     def __call__(self, x: Floats) -> tuple[float, Floats]:
         """Return the log density at a point, and its gradient where that is finite."""
-        logp, gradient = self._density(x, self._rule)
+        logp, gradient = self._density(x, self._guide)
         if self._middle.size and (abs(x[self._angles] - self._middle) > np.pi).any():
             logp = -np.inf
         gradient[~np.isfinite(gradient)] = 0.0
         return logp, gradient
+
+    def _value(self, x: Floats, rule: Rule) -> float:
+        if self._general and self._general.dear:
+            return self._density.value(x, self._general, rule)
+        return self._density(x, rule)[0]
 
     def evaluate(self, x: Floats) -> tuple[Floats, Floats]:
         """Do so at many points (..., parameter)."""
@@ -113,6 +125,8 @@ class Target:
         def fill(first: int) -> None:
             for k in range(first, min(first + _BATCH, len(points))):
                 logp[k], gradient[k] = self(points[k])
+                if self._guide is not self._rule and np.isfinite(logp[k]):
+                    logp[k] = self._value(points[k], self._rule)
 
         thread_map(fill, range(0, len(points), _BATCH), self.cores)
         return logp.reshape(x.shape[:-1]), gradient.reshape(x.shape)
@@ -121,10 +135,10 @@ class Target:
         """Estimate what the log evidence gains under a finer rule, and the SE of that."""
         if self._rule == Lattice():
             return 0.0, 0.0
-        fine = self._lattice.reference() if self._rule is self._lattice else self._lattice
-        step = max(self.logp.size // self._checked, 1)
+        fine = self._general.eased(self._lattice) if self._general else self._lattice.reference()
+        step = max(self.logp.size * self.leeway // _CHECKED_DRAWS, 1)
         points = self.x.reshape(self.logp.size, -1)[::step]
-        exact = thread_map(lambda x: self._density(x, fine)[0], points, self.cores)
+        exact = thread_map(lambda x: self._value(x, fine), points, self.cores)
         gain = exact - self.logp.ravel()[::step]
         # The draws are those of the finer rule, which leaves an error of the second order.
         return float(gain.mean()), float(np.hypot(gain.std() / np.sqrt(len(gain)), gain.var() / 2))

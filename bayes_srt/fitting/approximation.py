@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
+from scipy.sparse import diags_array
 
 from bayes_srt.arrays import Floats
 from bayes_srt.fitting.start import starting_point
 from bayes_srt.marginal import Lattice
-from bayes_srt.marginal.general.nodes import NO_NODES
 from bayes_srt.marginal.general.placing import Survey
 from bayes_srt.marginal.lattice import ROUGH
 from bayes_srt.models.likelihood import COARSE, Likelihood, Point
@@ -69,27 +69,28 @@ class _Climber:
         return self.blocks.sketch(product, earlier, self.rng, rounds)
 
     def climb(
-        self, y: Floats, pooling: Pooling, held: Any, settled: float, sketches: int
-    ) -> tuple[Floats, Any]:
-        """Place the nodes and ascend in turn. Return the mode, and the blocks there."""
-        sketch, gain = None, np.inf
+        self, y: Floats, pooling: Pooling, held: Any, settled: float, sketch: Any = None
+    ) -> tuple[Floats, Any, Objective]:
+        """Place the nodes and ascend in turn. Return the mode, a sketch and the objective there."""
+        gain, step = np.inf if sketch is None else 0.0, np.zeros_like(y)
         for _ in range(_ROUNDS):
             objective = hold(pooling.wrap(self.near(pooling(y))), held, y)
             if gain > _NEAR:
                 sketch = self.sketch(objective, y, sketch)
-            before, root = objective(y)[0], self.blocks.power(sketch, -0.5)
-            y = ascend(objective, y, root, np.sqrt(settled / len(y)), _STEPS)
-            gain = objective(y)[0] - before
+            (before, slope), root = objective(y), self.blocks.power(sketch, -0.5)
+            top = ascend(objective, y, root, np.sqrt(settled / len(y)), _STEPS)
+            gain = objective(top)[0] - before
+            # Few nodes can understate a curvature, and whole steps would then swing for ever.
+            step = (top - y) / (2 if gain < _NEAR and slope @ step < -gain / 2 else 1)
+            y = y + step
             if not gain > settled or (gain < _NEAR and not self.likelihood.general):
                 break
-        return y, self.sketch(objective, y, sketch, sketches)
+        return y, sketch, objective
 
     def log_posterior(self, x: Floats) -> float:
-        if not self.likelihood.general:
-            return self.density(x, Lattice())[0]
-        return self.density(x, NO_NODES)[0] + self.likelihood(self.density.constrain(x)).total(
-            ROUGH
-        )
+        if self.likelihood.general:
+            return self.density.value(x, self.likelihood, ROUGH)
+        return self.density(x, Lattice())[0]
 
 
 def approximate(model: pm.Model, near: Approximation | None = None) -> Approximation:
@@ -100,9 +101,13 @@ def approximate(model: pm.Model, near: Approximation | None = None) -> Approxima
     for name, value in near.unconstrained.items() if near else ():
         if name in likelihood.names:
             x[density.positions(name)] = value
-    x, curvature = climber.climb(x, _UNPOOLED, spreads_of(density), _NEAR, sketches=1)
-    pooling, y = Pooling.at(density, x, blocks.power(curvature, -1).diagonal())
-    y, curvature = climber.climb(y, pooling, np.zeros(len(y), bool), _SETTLED, _SKETCHES)
+    x, sketch, _ = climber.climb(x, _UNPOOLED, spreads_of(density), _NEAR)
+    pooling, y = Pooling.at(density, x, blocks.power(sketch, -1).diagonal())
+    units = diags_array(pooling.units(y), format="csr")
+    y, sketch, objective = climber.climb(
+        y, pooling, np.zeros(len(y), bool), _SETTLED, units @ sketch @ units
+    )
+    curvature = climber.sketch(objective, y, sketch, _SKETCHES)
 
     x = pooling(y)
     log_volume = (len(y) * np.log(2 * np.pi) - blocks.log_determinant(curvature)) / 2

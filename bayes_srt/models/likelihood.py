@@ -23,8 +23,11 @@ from bayes_srt.posterior.compiled import compile_graph, interpret_graph
 
 MAX_PARAMETERS = 15_000
 PROBES = 12  # draws at which a rule is tried
-COARSE = Lattice(spacing=2.0, depth=8.0)  # for nodes: it errs by some tenths in the total
+COARSE = Lattice(
+    spacing=2.0, depth=8.0
+)  # for nodes: it finds the persons, but the total errs by units
 _FEW_TRAITS = 3
+_ENOUGH_DRAWS = 1000
 _ROOM = 10**7  # persons times points
 _LARGE = 10**8  # responses times items
 
@@ -63,6 +66,20 @@ class Likelihood:
         return self.general and len(self.family.traits) > _FEW_TRAITS
 
     @property
+    def leeway(self) -> int:
+        """The factor by which averages over many draws may then err more than usual."""
+        return 4 if self.dear else 1
+
+    def eased(self, lattice: Lattice) -> Lattice:
+        """Give the lattice that serves such averages."""
+        return ROUGH._replace(depth=lattice.depth - self.leeway) if self.dear else lattice
+
+    def thinned(self, posterior: xr.Dataset) -> xr.Dataset:
+        """Give the draws that serve them."""
+        step = posterior.sizes["chain"] * posterior.sizes["draw"] // _ENOUGH_DRAWS
+        return posterior.isel(draw=slice(None, None, min(max(step, 1), self.leeway)))
+
+    @property
     def rough(self) -> Lattice:
         """A lattice that is good enough to find the persons."""
         return COARSE if self.dear else ROUGH
@@ -99,8 +116,8 @@ class Likelihood:
     def rule(self, points: Sequence[Point], lattice: Lattice, error: float) -> Rule:
         """Give a rule for many points: the lattice, or nodes with an ``error`` by person."""
         if not self.general or len(points) <= PROBES:
-            return lattice
-        return self.survey(points, lattice).for_keeping(error)
+            return self.eased(lattice)
+        return self.survey(points, self.eased(lattice)).for_keeping(error * self.leeway)
 
     def of_persons(self, persons: NDArray[np.intp], responses: NDArray[np.intp]) -> "Likelihood":
         """Keep the persons at some ascending positions, given those of all their responses."""

@@ -14,7 +14,9 @@ from pytensor.graph import ancestors, rewrite_graph
 from bayes_srt.arrays import Floats
 from bayes_srt.graphs import Variables, as_plain, in_double
 from bayes_srt.marginal import Rule
+from bayes_srt.marginal.general.nodes import NO_NODES
 from bayes_srt.marginal.ops import IntegralOp
+from bayes_srt.models.likelihood import Likelihood
 from bayes_srt.posterior.compiled import compile_graph, interpret_graph
 
 
@@ -119,6 +121,10 @@ class Density:
             np.asarray(lattice), np.array(float(prior)), *self.split(x)
         )
         return float(logp) if isfinite(logp) else -np.inf, np.concatenate(gradient, axis=None)
+
+    def value(self, x: Floats, likelihood: Likelihood, rule: Rule) -> float:
+        """Give the log density of a model with a general integral, and spare that its gradient."""
+        return self(x, NO_NODES)[0] + likelihood(self.constrain(x)).total(rule)
 
     @cached_property
     @in_double

@@ -104,6 +104,11 @@ class Pooling(NamedTuple):
 
         return in_y if len(self.positions) else objective
 
+    def units(self, y: Floats) -> Floats:
+        """Give the slope of each element of x in its own element of y."""
+        pooled = np.isin(np.arange(len(y)), self.positions[:, 0])
+        return np.where(pooled, self(y + pooled) - self(y), 1.0)
+
     def log_jacobian(self, y: Floats) -> float:
         """Give what `wrap` adds."""
         return _forward(*self, y)[1]
