@@ -36,6 +36,7 @@ def replicate(rng: np.random.Generator, data: str) -> pd.DataFrame:
         checks, loo = bs.check(fit), leave_one_out(fit.likelihood, fit)
         rows[name] = {
             "log evidence": evidence.log_evidence,
+            "its SE": evidence.se,
             "ELPD": loo["elpd"].sum(),
             "Pareto k over 0.7": (loo["pareto_k"] > 0.7).sum(),
             "rho": fit.rho,
