@@ -1,7 +1,7 @@
 """Every part on every kind of family that takes it, with parameters to simulate from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -78,6 +78,12 @@ def _floored(name):
     return with_parts(name, "guessing", equation=own.floored(CASES[name].equation))
 
 
+def _seldom_fast(case):
+    intercept = case.truth["intercept"]
+    slow = np.arange(intercept.shape[1]) < intercept.shape[1] - 1
+    return replace(case, truth=case.truth | {"intercept": intercept + 3.5 * slow})
+
+
 def _binned(name, *parts, late=False):
     censored = name == BOTH
     equation = own.binned(own.lognormal if censored else CASES[name].equation, CUTS, censored, late)
@@ -94,9 +100,11 @@ PART_CASES = SINGLE | {
     "srt_2d, drift": with_parts("srt_2d", "drift"),
     "srt_2d, text": with_parts("srt_2d", "text"),
     "srt_2d, area": with_parts("srt_2d", "area"),
-    "srt_2d, rapid_guessing": with_parts("srt_2d", "rapid_guessing", guess=IN_TWO),
-    "nominal late, rapid_guessing": with_parts(
-        "nominal late", "rapid_guessing", guess=own.binned(own.guess, [0.5], True, late=True)
+    "srt_2d, rapid_guessing": _seldom_fast(with_parts("srt_2d", "rapid_guessing", guess=IN_TWO)),
+    "nominal late, rapid_guessing": _seldom_fast(
+        with_parts(
+            "nominal late", "rapid_guessing", guess=own.binned(own.guess, [0.5], True, late=True)
+        )
     ),
     "continuous_srt, rapid_guessing": with_parts(
         "continuous_srt", "rapid_guessing", guess=own.guess_in_time

@@ -1,5 +1,7 @@
 """The block of items whose residuals go together most, beyond what a model expects."""
 
+from collections.abc import Collection
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,11 @@ class Block(NamedTuple):
 
     items: NDArray[np.bool_]
     merit: float
+
+
+def factor_name(on: str, taken: Collection[str]) -> str:
+    """Give a factor that was found the first name that no trait has."""
+    return next(name for k in count(1) if (name := f"{on}_factor_{k}") not in taken)
 
 
 def cost_of_choice(size: NDArray[np.intp] | int, n_items: int) -> Floats:

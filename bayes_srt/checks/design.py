@@ -23,7 +23,8 @@ class Design:
     def __init__(self, family: Family, data: ResponseData) -> None:
         rows = np.lexsort((data.item_index, data.person_index))
         self.family, self.data = family, data.keep_responses(rows)
-        self.position = serial_position(data, likeliest_choice(data))[rows]
+        own = family.serial_position  # the order in which the model takes the items, if any
+        self.position = (own(data) if own else serial_position(data, likeliest_choice(data)))[rows]
         self.person, self.item = (
             index.astype(np.intp) for index in (self.data.person_index, self.data.item_index)
         )

@@ -1,7 +1,8 @@
 """The part that a failed check points to, and whether a failure is too small to matter.
 
 Several parts can mend one check. Each part has a check of its own, whose gaps give roughly what
-it would gain in log-likelihood, and the largest gain decides.
+it would gain in log-likelihood, and the largest gain decides. But a part keeps its own check unless
+another gains three times as much.
 """
 
 import warnings
@@ -12,7 +13,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from bayes_srt.checks.blocks import strongest_block
+from bayes_srt.checks.blocks import factor_name, strongest_block
 from bayes_srt.checks.design import Design
 from bayes_srt.checks.tally import LEVEL
 from bayes_srt.checks.verdicts import Checked
@@ -82,13 +83,12 @@ def _factor(design: Design, own: Checked, on: Literal["score", "time"]) -> tuple
     excess = np.zeros(design.together.shape)
     excess[design.pairs] = own.parts["miss"] * design.together[design.pairs]
     block = strongest_block(excess + excess.T, design.together)
-    names = (f"{on}_factor_{k}" for k in range(1, 10))
-    name = next(name for name in names if name not in design.family.traits)
+    name = factor_name(on, design.family.traits)
     return factor(name, design.data.items[block.items], on=on), block.merit
 
 
 def remedies(fit: Result, design: Design, checked: Mapping[str, Checked]) -> dict[str, Part]:
-    """Choose a part for each failed check that one could mend."""
+    """Choose a part for each failed check that one could mend, with the largest gain first."""
     failed = [name for name in _CHECKS if name in checked and checked[name].verdict.p_value < LEVEL]
     parts = {part.kind: part for part in usual_parts(fit.data)} if failed else {}
     gains = {kind: _gain(checked.get(_OWN[kind]), fit.data.n_persons) for kind in parts}
@@ -112,8 +112,10 @@ def remedies(fit: Result, design: Design, checked: Mapping[str, Checked]) -> dic
         own = [kind for kind in _CHECKS[name].candidates.split() if kind in suited]
         # A large misfit spills over into checks that have nothing to do with it.
         if candidates := [kind for kind in own if kind in backed] or backed or own[:1]:
-            found[name] = parts[max(candidates, key=gains.__getitem__)]
-    return found
+            best = max(candidates, key=gains.__getitem__)
+            rivals = (k for k in candidates if _OWN.get(k) == name and gains[k] > gains[best] / 3)
+            found[name] = next(rivals, best)
+    return {name: parts[found[name]] for name in sorted(found, key=lambda n: -gains[found[n]])}
 
 
 def _suits(description: Description, part: Part) -> bool:

@@ -131,7 +131,10 @@ class Checks(Described):
             )
         if self.remedies:
             lines.append(
-                f"Add {self.remedies} to the model's parts, or let bs.search(model) choose."
+                f"For a closer fit, add {self.remedies} to the model's parts, or let "
+                "bs.search(model) choose."
+                + (len(self.remedies) > 1)
+                * " One misfit can hide or mimic another, so start with the first, and check again."
             )
         return lines
 

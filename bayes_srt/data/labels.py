@@ -204,6 +204,6 @@ def mask_of(items: pd.Index, given: Any, argument: str) -> NDArray[np.bool_]:
         return np.isin(np.arange(len(items)), positions_of(items, given, "item"))
     except DataError as error:
         raise DataError(
-            f"{error} `{argument}` may name only items of this data, each once, as "
-            f"data.items.intersection({argument}) does."
+            f"{error} `{argument}` takes labels from data.items, each once, or a boolean for each "
+            "of them."
         ) from None

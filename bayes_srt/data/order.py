@@ -9,6 +9,8 @@ from bayes_srt.arrays import Floats
 from bayes_srt.data.errors import DataError
 from bayes_srt.data.responses import ResponseData
 
+_DIFFER = 0.1  # the share of the positions' variance that lies within items
+
 
 def check_choice(choice: Any) -> None:
     """Refuse an unknown ``order``."""
@@ -55,3 +57,22 @@ def serial_position(data: ResponseData, choice: Any) -> Floats:
         - (counts.cumsum() - (counts + 1) / 2)[data.person_index]
     )
     return from_middle / (counts - 1).clip(1)[data.person_index]
+
+
+def common_position(data: ResponseData, choice: Any) -> Floats | None:
+    """Place each item from -0.5 to 0.5, if all persons took it at about the same point.
+
+    That point is a share of a person's responses where some are left out at random, and their
+    count where persons stop early.
+    """
+    share, item = serial_position(data, choice), data.item_index
+    count = (share + 0.5) * (data.responses_per_person - 1)[data.person_index]
+
+    def within_items(u: Floats) -> float:
+        return float((u - data.mean_by_item(u)[item]).var() / (u.var() or 1))
+
+    if within_items(u := min(share, count, key=within_items)) > _DIFFER:
+        return None
+    own = np.nan_to_num(data.mean_by_item(u), nan=u.mean())
+    low, high = own[item].min(), own[item].max()
+    return (own - (low + high) / 2) / (high - low or 1)

@@ -187,7 +187,7 @@ class ResponseData:
             raise DataError(
                 "This model takes time as a share of the deadline, and the data has none. Pass "
                 "the time limit when reading, as in read_responses(..., deadline=30). For a test "
-                "without one, use models.lognormal_hierarchical."
+                "without one, use models.lognormal_hierarchical, with no `bins` or `cuts`."
             )
         return self.deadline
 

@@ -70,7 +70,7 @@ class Target:
         self.x[..., self._angles] = self._middle + np.angle(on_circle / np.exp(1j * self._middle))
 
         self._rule: Rule = self._lattice
-        self._guide = self._rule  # for gradients, which only shape the proposals
+        self._guide: Rule = self._rule  # for gradients, which only shape the proposals
         if general := self._general:
             points = general.points(posterior)
             error = _NODE_ERROR / np.sqrt(general.data.n_persons)

@@ -48,6 +48,7 @@ class _Chains:
         self.rng, self.cores, self.general = rng, cores, isinstance(plan.rule, Nodes)
         kind = ChainWithNodes if self.general else Chain
         self.chains = [kind(likelihood, density, plan, own) for own in rng.spawn(plan.chains)]
+        self.n_draws = 0
         self.drawn: list[Draw] = []
         self.traits: list[Floats] = []  # (trait, chain, draw, person)
 
@@ -94,7 +95,8 @@ class _Chains:
     def draw(self, count: int, bar: Any) -> Run:
         """Add some draws to each chain, and return all so far."""
         likelihood, traits = self.likelihood, None
-        plan = replace(self.plan, draws=count + sum(own.w.shape[1] for own in self.drawn))
+        self.n_draws += count
+        plan = replace(self.plan, draws=self.n_draws)
         if self.general and keeps_persons(likelihood, plan.chains * plan.draws):
             shape = plan.chains, count, likelihood.data.n_persons
             self.traits.append(traits := np.empty((len(likelihood.family.traits), *shape)))
@@ -129,9 +131,9 @@ def run_hmc(
     chains = _Chains(likelihood, density, plan, rng, cores)
     new_bar = partial(tqdm, desc="Sampling", leave=False, disable=not progressbar)
 
-    def doubled(run: Run) -> Run:
-        with new_bar(total=plan.chains * run.plan.draws) as bar:
-            return chains.draw(run.plan.draws, bar)._replace(doubled=doubled)
+    def doubled() -> Run:
+        with new_bar(total=plan.chains * chains.n_draws) as bar:
+            return chains.draw(chains.n_draws, bar)._replace(doubled=doubled)
 
     with new_bar(total=plan.chains * (plan.tune + plan.draws)) as bar:
         if ANGLE / chains.tune(bar) > _AS_DEAR_AS_NUTS and not chains.general:

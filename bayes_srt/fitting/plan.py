@@ -47,7 +47,7 @@ class Run(NamedTuple):
     y: Floats
     idata: xr.DataTree
     plan: Plan
-    doubled: Callable[["Run"], "Run"] | None = None  # lets the same chains go on
+    doubled: Callable[[], "Run"] | None = None  # lets the same chains go on
 
 
 def to_arviz(

@@ -3,6 +3,7 @@
 import json
 import logging
 import secrets
+from collections.abc import Callable
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, Literal
@@ -155,10 +156,10 @@ def draw_parameters(
             method == "laplace",
         )
         refinements, retries = MAX_REFINEMENTS, 0 if given or chains == 1 else _MAX_RETRIES
-        latest, longer = None, None
+        longer: Callable[[], Run] | None = None
         while True:
-            latest, longer = longer(latest) if longer else run(plan, laplace), None
-            y, idata, plan, doubled = latest
+            y, idata, plan, doubled = longer() if longer else run(plan, laplace)
+            longer = None
             finer, error = verify(likelihood, idata, plan, rng, cores)
             diagnostics = diagnose(likelihood, idata, cores, error)
             laplace = diagnostics.pareto_k is not None

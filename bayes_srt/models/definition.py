@@ -26,7 +26,8 @@ def by_item(family: Family, values: Values) -> dict[str, TensorVariable]:
     own = {}
     for name, value in values.items():
         if len(dims := declared.get(name, ())) == 2:
-            own[name] = pt.specify_shape(value.T, (len(family.coords[dims[1]]), None))
+            # With None for the items, a rewrite of PyTensor's fails, and logs a traceback.
+            own[name] = pt.specify_shape(value.T, (len(family.coords[dims[1]]), value.shape[0]))
         elif name not in BY_PERSON:
             own[name] = pt.atleast_1d(value)
     return own

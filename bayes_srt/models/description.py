@@ -44,7 +44,7 @@ class Description:
     def selection_note(self) -> str:
         """A sentence on what a search does to a Bayes factor, if one chose the parts."""
         return bool(self.selected_among) * (
-            f"The parts of {self.family.title} were selected among {self.selected_among} models on "
+            f"This model's parts were selected among {self.selected_among} models on "
             "these same data, so its Bayes factor is that of a winner, and not of a planned test."
         )
 
@@ -189,9 +189,11 @@ def graph_of(model: pm.Model) -> ModelGraph:
         if isinstance(op := variable.owner.op, ResponsesRV):
             values = op.by_name(variable.owner.inputs)
             return ModelGraph(op.description, values, model.rvs_to_values[variable])
+    holds_one = not isinstance(model, pm.Model) and hasattr(model, "model")
     raise TypeError(
         "Expected a model from bayes_srt.models, such as srt_2d(data); "
-        f"got {type(model).__name__}. For other PyMC models, use pm.sample."
+        f"got {type(model).__name__}. "
+        + ("Pass its .model." if holds_one else "For other PyMC models, use pm.sample.")
     )
 
 

@@ -233,6 +233,10 @@ def _check_bounds(parameter: Parameter, variable: TensorVariable) -> None:
             ends = transform.backward(ends, *variable.owner.inputs)
     reached = ends.eval(mode="FAST_COMPILE")
     if not np.all((low <= reached) & (reached <= high)):
+        if variable.owner is None:
+            raise ValueError(
+                f"{parameter.name!r} must stay between {low} and {high}; got {reached}."
+            )
         raise ValueError(
             f"The prior of {parameter.name!r} must stay between {low} and {high}. Use a "
             "distribution with such bounds, like pm.TruncatedNormal.dist(..., lower=, upper=)."

@@ -25,11 +25,14 @@ def read_truth(
     optional += [f"{trait}_mean" for trait in description.population.located]
     given = {**dict.fromkeys(optional, np.zeros(())), **given}
     if set(given) != set(names):
+        lacking = [name for name in names if name not in given]
+        unknown = [name for name in given if name not in names]
         unused = coding is None and any(str(name).endswith("_effect") for name in given)
         raise ValueError(
-            f"{family.title} takes the parameters {names}; got {list(given)}."
+            f"{family.title} takes the parameters {names}."
+            + bool(lacking) * f" Give a value for {lacking} too."
+            + bool(unknown) * f" It has no {unknown}: check the spelling, and the `parts`."
             + unused * " Effects need `covariates`."
-            + (set(given) > set(names) and not unused) * " Those of a part need it in `parts`."
         )
 
     by_item = [

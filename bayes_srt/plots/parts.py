@@ -69,6 +69,7 @@ def _curves(ax: Axes, fit: Result, x: Floats, y: Floats, usual: Floats, label: s
     for k, colour, marker in zip(furthest, style.COLOURS, style.MARKERS, strict=False):
         look: dict[str, Any] = {"marker": marker, "markevery": 20, "markersize": 4}
         ax.plot(x, y[k], color=colour, label=f"Item {plain(fit.data.items[k], 14)}", **look)
+    ax.plot([], [], color=LIGHT, linewidth=0.7, label="Less unusual items")
 
 
 def _skew(ax: Axes, fit: Result) -> None:

@@ -18,7 +18,9 @@ def search_section(search: Search) -> Blocks:
     steps["chosen"] = steps["chosen"].map({True: "chosen", False: ""})
     return [
         "Parts were added and dropped by their approximate log evidence. Each row is a candidate, "
-        "and its gain is over the model before that step.",
+        "and its gain is over the model before that step. All that help are those of its step "
+        "that gained what they needed.",
+        f"The search chose {search.title}.",
         *search.findings(),
         table(steps, dict.fromkeys(["log_evidence", "gain", "needed"], "z,.1f")),
     ]
@@ -38,7 +40,9 @@ def consequences_section(fits: Mapping[str, Fit]) -> Blocks:
     estimates = pd.DataFrame({name: _estimates(fit) for name, fit in fits.items()})
     blocks: Blocks = []
     if not estimates.empty:
-        heading = Block("heading", "ρ and the covariates' effects, with 95% intervals")
+        effects = ["the covariates' effects"] * bool(len(estimates.drop("rho", errors="ignore")))
+        shown = " and ".join(["ρ"] * ("rho" in estimates.index) + effects)
+        heading = Block("heading", f"Estimates of {shown}, with 95% intervals")
         blocks += [heading, table(estimates, verbatim=True)]
 
     best, fit = next(iter(fits.items()))
@@ -57,7 +61,8 @@ def consequences_section(fits: Mapping[str, Fit]) -> Blocks:
     return [
         *blocks,
         Block("heading", f"The persons' {trait} under other models than {best}"),
-        f"A move is the change in a person's estimate, in units of its SD under {best}.",
+        f"A move is the change in a person's estimate, in units of its SD under {best}. The "
+        "typical move is their root mean square.",
         table(pd.DataFrame(overall).rename_axis("model"), {"correlation": ".3f"}),
         Block("heading", f"The persons whose {trait} moves most"),
         table(means.loc[largest.index].join(largest)),

@@ -8,6 +8,7 @@ from bayes_srt.checks.result import Checks
 from bayes_srt.checks.run import check
 from bayes_srt.comparison.entries import Entry
 from bayes_srt.detection.screening import Screen
+from bayes_srt.models.description import description_of
 from bayes_srt.reporting.comparison import comparison_sections, rank
 from bayes_srt.reporting.page import Report, page_path
 from bayes_srt.reporting.screening import screen_sections
@@ -71,6 +72,10 @@ def compose(
         raise TypeError("A report needs at least one Fit, as from bayes_srt.sample.")
     if not isinstance(search, Search | None):
         raise TypeError(f"`search` must come from bayes_srt.search; got {type(search).__name__}.")
+    if search:
+        searched = description_of(search.model).data.to_frame()
+        if not any(searched.equals(fit.data.to_frame()) for fit in fits.values()):
+            raise ValueError("The `search` was made on other data than the fits. Leave it out.")
     if isinstance(checks, Checks) and len(fits) == 1:
         checks = dict.fromkeys(fits, checks)
     given = _named(checks) if checks else {}

@@ -48,9 +48,9 @@ def checks_section(checks: Mapping[str, Checks]) -> Blocks:
     (name, first), *others = checks.items()
     blocks: Blocks = [
         f"Each check sets the data against {first.replicates:,} data sets simulated from the "
-        "model, and fails if p < 0.05. Where a check has many parts, such as items, it takes the "
-        "largest gap between observed and simulated, in SDs, and names the part with the largest "
-        "miss among those beyond chance. In a large sample a small miss fails too."
+        "model, and fails if p < 0.05. Where a check looks at many things, such as items, it "
+        "takes the largest gap between observed and simulated, in SDs, and names the one with the "
+        "largest miss among those beyond chance. In a large sample a small miss fails too."
     ]
     if others:
         p_values = pd.DataFrame({key: own.table["p_value"] for key, own in checks.items()})

@@ -1,7 +1,6 @@
 """The factors that a model's residuals point to."""
 
 from collections.abc import Collection, Mapping
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import pytensor
 import pytensor.tensor as pt
 
 from bayes_srt.arrays import Floats
-from bayes_srt.checks.blocks import cost_of_choice, strongest_block
+from bayes_srt.checks.blocks import cost_of_choice, factor_name, strongest_block
 from bayes_srt.checks.design import Design, Sample, products
 from bayes_srt.graphs import interpret
 from bayes_srt.models.description import Description
@@ -23,7 +22,10 @@ _REPLICATES = 30
 def proposed_factors(
     description: Description, parameters: Mapping[str, Floats], taken: Collection[str]
 ) -> dict[Part, float]:
-    """Give any for the scores and for the times, each with the cost of choosing its items."""
+    """Give any for the scores and for the times, each with the cost of choosing its items.
+
+    They get none of the names that are ``taken``.
+    """
     family, data, rng = description.family, description.data, pt.random.rng()
     layout, observed = lay_out(family, data, description.covariates)
     values = layout.variables() | {name: pytensor.shared(v) for name, v in parameters.items()}
@@ -40,7 +42,6 @@ def proposed_factors(
     found = {}
     for on, excess in zip(measures, sums(observed) - expected, strict=True):
         if (block := strongest_block(excess, design.together)).merit > 0:
-            named = (factor(f"{on}_factor_{k}", data.items[block.items], on=on) for k in count(1))
-            part = next(part for part in named if part not in taken)
+            part = factor(factor_name(on, taken), data.items[block.items], on=on)
             found[part] = float(cost_of_choice(int(block.items.sum()), data.n_items))
     return found

@@ -1,7 +1,10 @@
 """The outcome of a search over parts."""
 
+import pickle
 from collections.abc import Mapping
+from typing import Any
 
+import cloudpickle
 import pandas as pd
 import pymc as pm
 
@@ -35,15 +38,27 @@ class Search(Described):
         chosen = table["log_evidence"][table["chosen"]]
         self.gain = float(chosen.iloc[-1] - chosen.iloc[0])
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A model holds local functions, which the standard pickle refuses.
+        return _restored, (cloudpickle.dumps((self.model, self.table, self.skipped)),)
+
+    @property
+    def title(self) -> str:
+        """The name of the chosen model, with its parts."""
+        return description_of(self.model).family.title
+
     def _lines(self) -> list[str]:
-        title = description_of(self.model).family.title
-        return [f"Search for parts, which chose {title}", *self.findings()]
+        return [f"Search for parts, which chose {self.title}", *self.findings()]
 
     def findings(self) -> list[str]:
         """Say in words what the search gained, and what it left out."""
         description, lines = description_of(self.model), []
         if self.table["chosen"].sum() > 1:
-            lines.append(f"Its log evidence is about {self.gain:,.0f} above the first model's.")
+            first = ", ".join(self.table["parts"].iloc[0]) or "no parts"
+            lines.append(
+                f"Its log evidence is about {self.gain:,.0f} above that of the first model, which "
+                f"had {first}."
+            )
             lines.append(description.selection_note)
         else:
             lines.append("No change improves on the first model.")
@@ -57,3 +72,7 @@ class Search(Described):
         for column in "log_evidence", "gain", "needed":
             shown[column] = ["" if pd.isna(value) else f"{value:,.1f}" for value in shown[column]]
         return shown.assign(chosen=shown["chosen"].map({True: "chosen", False: ""}))
+
+
+def _restored(arguments: bytes) -> Search:
+    return Search(*pickle.loads(arguments))

@@ -174,7 +174,7 @@ class _Path:
         room -= len(self.parts & {*self.costs})
         if room <= 0:
             return False
-        taken = [*self.costs, *self.first.family.parts]
+        taken = [*self.first.family.traits, *(part.arguments["name"] for part in self.costs)]
         proposed = proposed_factors(self.described(self.parts), self.here.parameters, taken)
         self.costs |= proposed
         return self.extend(list(proposed), together=room > 1)

@@ -2,11 +2,15 @@ import arviz as az
 import numpy as np
 import pandas as pd
 import pymc as pm
+import pytensor
 import pytest
 from scipy.special import expit, softmax
 
 import bayes_srt as bs
+from bayes_srt.graphs import PLAIN_NUMPY
+from bayes_srt.marginal.lattice import ROUGH
 from bayes_srt.models.description import graph_of
+from bayes_srt.models.likelihood import Likelihood
 from tests import part_equations
 from tests.cases import BOTH, DEADLINES, SHIFT
 from tests.models.test_contract import evaluate
@@ -234,6 +238,36 @@ def test_positions_follow_each_person_s_order():
     data = bs.ResponseData.from_arrays(rt=np.array(order), order=order)
     positions = bs.models.lognormal(data, parts=["drift"])["serial_position"].get_value()
     assert positions.tolist() == [[0.5, -0.5, 0], [-0.5, 0, 0.5], [0.5, -0.5, 0], [0, 0, 0]]
+
+
+@pytest.mark.parametrize(("early", "omitted"), [(0.4, 0), (0, 0.3), (0.4, 0.05)])
+def test_in_one_order_missing_responses_leave_the_positions_to_the_items(early, omitted):
+    rng = np.random.default_rng(0)
+    stop = np.where(rng.random(300) < early, rng.integers(3, 12, 300), 12)
+    given = (np.arange(12) < stop[:, None]) & (rng.random((300, 12)) >= omitted)
+    data = bs.ResponseData.from_arrays(rt=np.where(given, rng.lognormal(size=given.shape), np.nan))
+    model = bs.models.lognormal(data, parts=["drift"])
+    assert "drift_mean" not in model.named_vars
+    item, position = (model[name].get_value() for name in ("item_index", "serial_position"))
+    np.testing.assert_allclose(position[item >= 0], item[item >= 0] / 11 - 0.5, atol=0.04)
+
+
+def test_guesses_are_not_sought_in_a_bin_that_holds_ordinary_answers():
+    data, _ = with_parts("srt_2d").simulate(100)
+    with pytest.raises(ValueError, match="would pass for a guess") as refusal:
+        bs.models.srt_1d(data, parts=["rapid_guessing"])
+    cut = float(str(refusal.value).partition("start near ")[2].partition(",")[0])
+    assert (
+        "guess_time" in bs.models.srt_1d(data, cuts=[cut, 0.5], parts=["rapid_guessing"]).named_vars
+    )
+
+
+def test_a_binned_model_with_a_part_compiles_without_a_failed_rewrite():
+    case = with_parts("srt_2d", "drift")
+    likelihood = Likelihood(model := case.model(case.simulate(10)[0]))
+    with pytensor.config.change_flags(on_opt_error="raise"):
+        point = {v.name: pm.draw(v, random_seed=0, mode=PLAIN_NUMPY) for v in model.free_RVs}
+        assert likelihood(point).total(ROUGH) < 0
 
 
 def test_the_probability_of_a_guess_against_brute_force():

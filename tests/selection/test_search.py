@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pymc as pm
 import pytest
@@ -34,6 +36,14 @@ def test_a_needed_part_is_added_and_an_idle_one_dropped(found):
     assert "were selected among 4 models" in repr(found)
 
 
+def test_a_search_can_be_pickled(found):
+    again = pickle.loads(pickle.dumps(found))
+    assert repr(again) == repr(found)
+    assert again.model.named_vars.keys() == found.model.named_vars.keys()
+    with pytest.raises(TypeError, match=r"Pass its \.model"):
+        bs.sample(again)
+
+
 def test_the_gain_is_near_that_by_bridge_sampling_which_says_that_it_was_selected(found, tmp_path):
     sample(found.model).save(tmp_path / "fit.nc")
     fit = bs.load(tmp_path / "fit.nc")
@@ -44,6 +54,9 @@ def test_the_gain_is_near_that_by_bridge_sampling_which_says_that_it_was_selecte
     assert gain == pytest.approx(factor.log_bf, abs=1.5)
     assert "were selected among 4 models" in repr(factor)
 
+    other = search(factory(fit.data.select(persons=range(60))), parts=[], factors=0)
+    with pytest.raises(ValueError, match="other data"):
+        bs.report(fit, search=other)
     page = bs.report({"found": fit, "plain": plain}, search=found)
     assert "were selected among 4 models" in page.conclusion
     assert "Search for parts" in page.html
@@ -74,7 +87,7 @@ def test_a_block_of_items_is_found_whatever_the_cores():
 
 def test_parts_that_a_family_cannot_take_are_named():
     found = search(bs.models.nominal(with_parts(BOTH).simulate(40)[0].select(items=[0, 1, 2])))
-    assert len(found.skipped) == 7
+    assert len(found.skipped) == 8
     assert "needs a model with lognormal times" in found.skipped["skew"]
 
 

@@ -5,11 +5,9 @@ from functools import partial
 from typing import Any, Literal
 
 from bayes_srt.data import ResponseData
-from bayes_srt.data.order import check_choice, serial_position
+from bayes_srt.data.order import check_choice, common_position, serial_position
 from bayes_srt.models.family import Family, Part
 from bayes_srt.models.parameters import standard_deviation
-
-_DIFFER = 0.1  # the share of the positions' variance that lies within items
 
 
 def _drifted(speed: Any, drift: Any, serial_position: Any) -> Any:
@@ -18,18 +16,19 @@ def _drifted(speed: Any, drift: Any, serial_position: Any) -> Any:
 
 def _add(order: Any, family: Family, data: ResponseData) -> Family:
     family.require("drift", "a trait named speed")
-    u = serial_position(data, order)
-    orders_differ = (u - data.mean_by_item(u)[data.item_index]).var() > _DIFFER * u.var()
+    orders_differ = (common := common_position(data, order)) is None
     # In one order for all, an item's own parameters take up whatever follows its position.
     sloped = ["speed"] * family.has_speed_slopes + ["ability"] * ("ability_in_time" in family.parts)
     sd = standard_deviation("drift_sd", 0.7 * family.population.typical_sd("speed"), 0.75)
     population = family.population.adding("drift", sd, [] if orders_differ else sloped)
     added = family.adding(
         {"speed": _drifted},
-        population=population.given(None, ["drift"] * bool(orders_differ), ()),
+        population=population.given(None, ["drift"] * orders_differ, ()),
         locates={p.name: "drift" for p in family.item_parameters if "speed" in p.locates},
     )
-    return replace(added, serial_position=partial(serial_position, choice=order))
+    if common is None:
+        return replace(added, serial_position=partial(serial_position, choice=order))
+    return replace(added, serial_position=lambda own: common[own.item_index])
 
 
 def drift(order: Literal["rows", "items"] | None = None) -> Part:

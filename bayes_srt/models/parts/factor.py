@@ -40,6 +40,12 @@ def _lists(family: Family, own: Contrast, given: Any, items: pd.Index) -> dict[s
 
 
 def _add(name: str, items: Any, host: str, family: Family, _: Any) -> Family:
+    if host not in family.traits and {*_HOSTS.values()} & {*family.traits}:
+        other = next(on for on, trait in _HOSTS.items() if trait != host)
+        raise ValueError(
+            f"The factor {name!r} needs a model with a trait named {host}, and this is "
+            f"{family.title}. Pass on={other!r}, or use a model of both scores and times."
+        )
     family.require("factor", f"a trait named {host}")
     own, population = Contrast(name, host, f"{name}_items"), family.population
     level = float(np.log(0.5 * population.typical_sd(host)))

@@ -22,6 +22,8 @@ from bayes_srt.models.parameters import (
     uniform,
 )
 
+_ENOUGH, _MOST_IN_FIRST_BIN = 100, 1 / 3  # responses, and their share
+
 
 class _Chance(NamedTuple):
     """A score whose logarithms go by item, and so are worked out ahead."""
@@ -66,6 +68,15 @@ def _guess(outcome: Outcome, **values: Any) -> Guess:
 
 def _add(family: Family, data: ResponseData) -> Family:
     family.require("rapid_guessing", "times")
+    if (bins := family.outcome.bins) and data.n_responses >= _ENOUGH:
+        fastest = np.mean(bins.bin[bins.score(data)] == 0)
+        if fastest > _MOST_IN_FIRST_BIN:
+            cut = np.quantile(data.times / data.limits[data.item_index], 0.15)
+            raise ValueError(
+                f"The part 'rapid_guessing' is not identified with {fastest:.0%} of the responses "
+                "in the fastest time bin: any quick answer would pass for a guess. Give the model "
+                f"`cuts` that start near {cut:.2g}, or use continuous times."
+            )
     # Without these bounds, the guesses would stand in for slow answers, or for outliers.
     longest = FromData("longest_guess_time", np.median(data.times[data.times > 0]) / 3)
     precision = Prior("LogUniform", {"lower": 1, "upper": 5})
