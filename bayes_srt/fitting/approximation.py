@@ -1,8 +1,8 @@
 """A model's log evidence by Laplace's approximation, without compiling the model.
 
 It is taken in the coordinates of `Pooling`, where a learned spread is nearly independent of the
-values that it pools, and with the Hessian's block for each item. What that leaves out belongs to
-the traits' origins and units, and is much the same for a model with a part and without it.
+values that it pools. The Hessian lacks only the terms between two items. Those belong to the
+traits' origins and units, and are much the same for a model with a part and without it.
 """
 
 from collections.abc import Mapping
@@ -15,16 +15,15 @@ from scipy.sparse import diags_array
 
 from bayes_srt.arrays import Floats
 from bayes_srt.fitting.start import starting_point
-from bayes_srt.marginal import Lattice
-from bayes_srt.marginal.general.placing import Survey
+from bayes_srt.marginal import Lattice, Rule
 from bayes_srt.marginal.lattice import ROUGH
 from bayes_srt.models.likelihood import COARSE, Likelihood, Point
-from bayes_srt.posterior.curvature import Blocks
+from bayes_srt.posterior.curvature import Blocks, Product
 from bayes_srt.posterior.density import Density
 from bayes_srt.posterior.peak import Objective, ascend, hold, product_at
 from bayes_srt.posterior.pooling import Pooling, spreads_of
 
-_FEW_NODES, _MANY_NODES = 32, 256
+_FEW_NODES, _MORE_NODES, _MANY_NODES = 32, 128, 256
 _ROUNDS, _STEPS = 12, 25
 _SKETCHES = 5  # of the last curvature: one leaves an error of about 2 in the evidence
 _NEAR, _SETTLED = 30.0, 1.0  # gains in log density that end the first climb, and the second
@@ -40,6 +39,10 @@ class Approximation(NamedTuple):
     parameters: Mapping[str, Floats]
 
 
+def _product(objective: Objective, y: Floats) -> Product:
+    return product_at(objective, y, objective(y)[1], 1e-2, 1)
+
+
 class _Climber:
     """Climbs a posterior with few nodes."""
 
@@ -53,7 +56,7 @@ class _Climber:
         density = self.density
         if not self.likelihood.general:
             return partial(density, lattice=ROUGH)
-        survey = Survey.of([self.likelihood(density.constrain(x))], COARSE)
+        survey = self.likelihood.survey([density.constrain(x)], COARSE)
         few = survey.nodes(_FEW_NODES, 0.8)
         many = survey.nodes(min(16 * 2**few.n_axes, _MANY_NODES))
         tilt = density(x, many)[1] - density(x, few)[1]
@@ -64,10 +67,6 @@ class _Climber:
 
         return objective
 
-    def sketch(self, objective: Objective, y: Floats, earlier: Any, rounds: int = 1) -> Any:
-        product = product_at(objective, y, objective(y)[1], 1e-2, 1)
-        return self.blocks.sketch(product, earlier, self.rng, rounds)
-
     def climb(
         self, y: Floats, pooling: Pooling, held: Any, settled: float, sketch: Any = None
     ) -> tuple[Floats, Any, Objective]:
@@ -76,7 +75,7 @@ class _Climber:
         for _ in range(_ROUNDS):
             objective = hold(pooling.wrap(self.near(pooling(y))), held, y)
             if gain > _NEAR:
-                sketch = self.sketch(objective, y, sketch)
+                sketch = self.blocks.sketch(_product(objective, y), sketch, self.rng)
             (before, slope), root = objective(y), self.blocks.power(sketch, -0.5)
             top = ascend(objective, y, root, np.sqrt(settled / len(y)), _STEPS)
             gain = objective(top)[0] - before
@@ -86,6 +85,16 @@ class _Climber:
             if not gain > settled or (gain < _NEAR and not self.likelihood.general):
                 break
         return y, sketch, objective
+
+    def log_determinant(self, cheap: Objective, y: Floats, pooling: Pooling, sketch: Any) -> float:
+        """Measure that of the items' blocks, and of the other parameters given the items."""
+        rule: Rule = ROUGH
+        if self.likelihood.general:  # few nodes would miss the curvature of a weak correlation
+            survey = self.likelihood.survey([self.density.constrain(pooling(y))], COARSE)
+            rule = survey.nodes(min(16 * 2 ** len(self.likelihood.family.traits), _MORE_NODES))
+        exact = pooling.wrap(partial(self.density, lattice=rule))
+        products = _product(cheap, y), _product(exact, y)
+        return self.blocks.log_determinant(*products, sketch, self.rng, _SKETCHES)
 
     def log_posterior(self, x: Floats) -> float:
         if self.likelihood.general:
@@ -107,10 +116,10 @@ def approximate(model: pm.Model, near: Approximation | None = None) -> Approxima
     y, sketch, objective = climber.climb(
         y, pooling, np.zeros(len(y), bool), _SETTLED, units @ sketch @ units
     )
-    curvature = climber.sketch(objective, y, sketch, _SKETCHES)
+    log_determinant = climber.log_determinant(objective, y, pooling, sketch)
 
     x = pooling(y)
-    log_volume = (len(y) * np.log(2 * np.pi) - blocks.log_determinant(curvature)) / 2
+    log_volume = (len(y) * np.log(2 * np.pi) - log_determinant) / 2
     return Approximation(
         climber.log_posterior(x) + pooling.log_jacobian(y) + log_volume,
         point := density.constrain(x),

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 
 from bayes_srt.arrays import Floats
 
@@ -63,24 +63,38 @@ class Blocks:
 
         return self._matrix(block)
 
-    def log_determinant(self, matrix: csr_array) -> float:
-        """Give that of a matrix, after making it positive definite."""
-        own = self.power(matrix, 1)
-        blocks = (own[i.ravel(), j.ravel()].reshape(i.shape) for i, j in self._cells)
-        return float(sum(np.linalg.slogdet(block)[1].sum() for block in blocks))
+    def log_determinant(
+        self, rough: Product, exact: Product, earlier: Any, rng: np.random.Generator, rounds: int
+    ) -> float:
+        """Measure that of the matrix without its terms between items, given an earlier sketch.
+
+        The items' blocks come from some rounds of ``rough`` products, and the other rows whole.
+        """
+        listed, total = self.item >= 0, 0.0
+        identity, sd = eye_array(len(listed), format="csr"), self.power(earlier, -0.5).diagonal()
+        rows = (identity[~listed] * sd).toarray()
+        rows = exact(rows) if len(rows) else rows
+        left = rows[:, ~listed] * sd[~listed]  # the Schur complement, in units of those SDs
+        if listed.any():
+            items, into = Blocks(self.item[listed]), identity[listed]
+            own = items.sketch(
+                lambda v: rough(v @ into) @ into.T, into @ earlier @ into.T, rng, rounds
+            )
+            own = items.power(own, 1)
+            blocks = (own[i.ravel(), j.ravel()].reshape(i.shape) for i, j in items._cells)
+            total = sum(np.linalg.slogdet(block)[1].sum() for block in blocks)
+            left -= rows[:, listed] @ items.power(own, -1) @ rows[:, listed].T
+        values = np.maximum(abs(np.linalg.eigvalsh((left + left.T) / 2)), _FLATTEST)
+        return float(total + np.log(values).sum() - 2 * np.log(sd[~listed]).sum())
 
     def sketch(
         self, product: Product, earlier: Any, rng: np.random.Generator, rounds: int = 1
     ) -> csr_array:
         """Measure the blocks roughly, with steps that suit an earlier sketch, if there is one."""
         signs = self.signs(rounds, rng)
-        signs[:, self.item < 0] = signs[0, self.item < 0]  # their probes have no noise to average
 
         def measure(own: Product) -> csr_array:
-            first = own(self.probes(signs[0]))
-            later = [own(self.probes(row)[: self.width]) for row in signs[1:] if self.width]
-            products = [first, *(np.vstack([rows, first[self.width :]]) for rows in later)]
-            return self.read(signs[: len(products)], np.array(products))
+            return self.read(signs, np.array([own(self.probes(row)) for row in signs]))
 
         if earlier is None:
             return measure(lambda rows: product(rows * _USUAL_SE) / _USUAL_SE)
