@@ -47,7 +47,7 @@ def main() -> None:
     except (ValueError, OSError, KeyboardInterrupt) as error:
         parser.exit(1, " ".join([str(error), *getattr(error, "__notes__", ())]).strip() + "\n")
     for name, table in study.tables(results).items():
-        table.to_csv(f"{stem}_{name}.csv", float_format="%.4g")
+        table.to_csv(f"{stem}_{name}.csv", float_format="%.7g")
         print(table.to_string(float_format="{:.3f}".format), end="\n\n")
     for name, figure in study.figures(results).items():
         figure.savefig(f"{stem}_{name}.png")

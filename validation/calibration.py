@@ -64,14 +64,13 @@ def replicate(rng: np.random.Generator, model: str) -> pd.DataFrame:
         random_seed=rng,
         **options,
     )
-    with warnings.catch_warnings(action="ignore"):  # priors give odd items; convergence is counted
-        fit = sample(
-            factory(data, **options, priors=priors),
-            chains=2,
-            draws=_DRAWS // 2,
-            cores=1,
-            random_seed=rng,
-            progressbar=False,
+    run: dict[str, Any] = {"chains": 2, "draws": _DRAWS // 2, "cores": 1, "progressbar": False}
+    try:
+        with warnings.catch_warnings(action="ignore"):  # odd items; convergence is counted
+            fit = sample(factory(data, **options, priors=priors), random_seed=rng, **run)
+    except FloatingPointError:  # the table counts these too
+        return pd.DataFrame(
+            {"rank": np.nan, "converged": False}, pd.Index([*truth], name="quantity")
         )
     truth |= {trait: persons[trait].to_numpy() for trait in fit.family.traits}
     first = {
@@ -93,7 +92,8 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
     counts = _counts(results)
     table = counts.assign(p_value=chisquare(counts, axis=1).pvalue)
     table["corrected"] = (table["p_value"] * len(table)).clip(upper=1)
-    table["converged"] = results.groupby(["model", "quantity"])["converged"].mean()
+    groups = results.assign(refused=results["rank"].isna()).groupby(["model", "quantity"])
+    table["converged"], table["refused"] = groups["converged"].mean(), groups["refused"].sum()
     return {"ranks": table}
 
 

@@ -18,7 +18,7 @@ from scipy.special import logsumexp
 
 from bayes_srt.evidence.refusals import GIVE_MASS
 from bayes_srt.graphs import as_plain, interpret
-from bayes_srt.models.priors import InUnits
+from bayes_srt.models.transforms import InUnits, Probit
 
 _SIMULATED = 200_000
 _LEAST_EFFECTIVE = 100  # of those, for an SE of 0.1
@@ -72,7 +72,7 @@ def _same(first: Any, second: Any, variable: TensorVariable) -> bool:
 def _may_be_cut(model: pm.Model, variable: TensorVariable) -> bool:
     """Say whether a variable's transform may reach less than its distribution does."""
     transform, op = model.rvs_to_transforms[variable], variable.owner.op
-    if transform is None or isinstance(transform, InUnits):
+    if transform is None or isinstance(transform, InUnits | Probit):
         return False
     if isinstance(op, _LKJCholeskyCovRV):  # it takes any `sd_dist`, and drops the negative part
         sd = variable.owner.inputs[-1]

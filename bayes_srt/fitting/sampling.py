@@ -166,8 +166,9 @@ def draw_parameters(
             if finer:
                 if not refinements:
                     raise FloatingPointError(
-                        "The likelihood is still inaccurate on a very fine lattice. Use priors "
-                        "that rule out extreme slopes."
+                        "The likelihood is still inaccurate on a very fine lattice, as when few "
+                        "persons are each measured almost exactly. Use priors that rule out "
+                        "extreme slopes and precisions."
                     )
                 refinements, plan = refinements - 1, replace(plan, rule=finer, verified=True)
                 tell("Sampling again on a finer lattice.")

@@ -67,6 +67,8 @@ class Parameter:
         The parameter that serves the other items where some are fixed, if not this one.
     bounds
         What no prior may exceed.
+    reaches_bounds
+        Whether data often leave it near an end of a uniform prior.
     may_be_zero
         Whether `simulate` takes a lower bound of 0 itself, as for a null study.
     is_width
@@ -97,6 +99,7 @@ class Parameter:
     needs: tuple[str, ...] = ()
     anchored: "Parameter | None" = None
     bounds: tuple[float, float] = (-np.inf, np.inf)
+    reaches_bounds: bool = False
     may_be_zero: bool = False
     is_width: bool = False
     ceiling: float = np.inf

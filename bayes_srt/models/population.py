@@ -118,7 +118,9 @@ class Population:
         for (i, a), (j, b) in combinations(enumerate(self.traits), 2):
             if (called := name(a, b)) is None:
                 continue
-            found[a, b] = own = Parameter(called, (), uniform(-1, 1), bounds=(-1, 1))
+            found[a, b] = own = Parameter(
+                called, (), uniform(-1, 1), bounds=(-1, 1), reaches_bounds=called != "rho"
+            )
             given = [c for k, c in enumerate(self.traits[:j]) if k < i or not name(c, b)]
             if any(name(c, end) for c in given for end in (a, b)):
                 names = [name(*pair) for end in (a, b) for pair in combinations([*given, end], 2)]

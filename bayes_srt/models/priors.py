@@ -11,7 +11,7 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from pymc.distributions.shape_utils import change_dist_size
-from pymc.distributions.transforms import Transform, _default_transform
+from pymc.distributions.transforms import _default_transform
 from pymc.pytensorf import rvs_in_graph
 from pytensor.tensor import TensorVariable
 from pytensor.tensor.random.op import RandomVariable
@@ -19,6 +19,7 @@ from pytensor.tensor.random.op import RandomVariable
 from bayes_srt.arrays import Floats
 from bayes_srt.models.log_uniform import LogUniform
 from bayes_srt.models.parameters import FromData, Parameter, Prior, with_hyperparameters
+from bayes_srt.models.transforms import InUnits, Probit
 
 type Priors = Mapping[str, Any]
 
@@ -29,27 +30,6 @@ class Choices(NamedTuple):
     own: Priors  # the user's
     defaults: Mapping[str, Prior | float] = {}  # in place of the declared ones, as a file has them
     width: float = 1.0  # a factor for the SDs of the default priors
-
-
-class InUnits(Transform):
-    """Divides by a unit, so that steps and jitter of about 1 suit a covariate of any scale."""
-
-    name = "scaled"
-
-    def __init__(self, unit: TensorVariable) -> None:
-        self.unit = unit
-
-    def forward(self, value: TensorVariable, *_: Any) -> TensorVariable:
-        """Count the units."""
-        return value / self.unit
-
-    def backward(self, value: TensorVariable, *_: Any) -> TensorVariable:
-        """Return to the parameter's own scale."""
-        return value * self.unit
-
-    def log_jac_det(self, value: TensorVariable, *_: Any) -> TensorVariable:
-        """Give the log Jacobian of `backward`."""
-        return pt.log(self.unit) + pt.zeros_like(value)
 
 
 def check_names(priors: Priors, parameters: Sequence[Parameter], others: Sequence[str]) -> None:
@@ -182,7 +162,9 @@ def register(parameter: Parameter, prior: Any) -> TensorVariable:
         double.dtype = "float64"  # it was made under another floatX
         prior = double.make_node(*prior.owner.inputs).default_output()
     resized = change_dist_size(prior, shape[: len(shape) - prior.owner.op.ndim_supp])
-    options = {}
+    options: dict[str, Any] = {}
+    if parameter.reaches_bounds and isinstance(op, pm.Uniform.rv_type):
+        options["default_transform"] = Probit()
     if parameter.unit is not None and _default_transform(resized.owner.op, resized) is None:
         options["default_transform"] = InUnits(_in_model(parameter.unit))
     return model.register_rv(resized, parameter.name, dims=parameter.dims or None, **options)

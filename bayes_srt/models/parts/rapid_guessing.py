@@ -82,11 +82,13 @@ def _add(family: Family, data: ResponseData) -> Family:
     precision = Prior("LogUniform", {"lower": 1, "upper": 5})
     own = [
         around_level("guess_log_odds", normal(-5, 2.5), 0.8, locates=("disengagement",)),
-        Parameter("guess_time", (), uniform(0, longest), bounds=POSITIVE),
+        Parameter("guess_time", (), uniform(0, longest), bounds=POSITIVE, reaches_bounds=True),
         Parameter("guess_time_precision", (), precision, bounds=POSITIVE),
     ]
     if "scores" in family.outcome.explains:
-        own.append(Parameter("guess_accuracy", (), uniform(0, 0.6), bounds=(0, 1)))
+        own.append(
+            Parameter("guess_accuracy", (), uniform(0, 0.6), bounds=(0, 1), reaches_bounds=True)
+        )
     sd = standard_deviation("disengagement_sd", 2.0, 0.5)
     population = family.population.adding("disengagement", sd)
     return family.adding({"guess": partial(_guess, family.outcome)}, own, population)
