@@ -185,7 +185,8 @@ def draw_parameters(
                 retries -= 1
                 if likelihood.dear and not diagnostics.divergences:
                     longer = doubled  # a new run would cost several times as much
-                plan = more_careful(plan, diagnostics, y)
+                else:
+                    plan = more_careful(plan, diagnostics, y)
                 tell(
                     "Sampling again %s.",
                     "with smaller steps" if diagnostics.divergences else "for longer",

@@ -23,9 +23,8 @@ from bayes_srt.posterior.compiled import compile_graph, interpret_graph
 
 MAX_PARAMETERS = 15_000
 PROBES = 12  # draws at which a rule is tried
-COARSE = Lattice(
-    spacing=2.0, depth=8.0
-)  # for nodes: it finds the persons, but the total errs by units
+# For nodes: it finds the persons, but the total errs by units.
+COARSE = Lattice(spacing=2.0, depth=8.0)
 _FEW_TRAITS = 3
 _ENOUGH_DRAWS = 1000
 _ROOM = 10**7  # persons times points
@@ -72,7 +71,7 @@ class Likelihood:
 
     def eased(self, lattice: Lattice) -> Lattice:
         """Give the lattice that serves such averages."""
-        return ROUGH._replace(depth=lattice.depth - self.leeway) if self.dear else lattice
+        return ROUGH._replace(depth=lattice.depth - 4) if self.dear else lattice
 
     def thinned(self, posterior: xr.Dataset) -> xr.Dataset:
         """Give the draws that serve them."""

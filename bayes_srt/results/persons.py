@@ -9,7 +9,7 @@ from bayes_srt.arrays import Floats
 from bayes_srt.data import DataError
 from bayes_srt.data.errors import name_labels
 from bayes_srt.marginal.general.placing import draw_from
-from bayes_srt.marginal.lattice import Lattice
+from bayes_srt.marginal.lattice import ROUGH, Lattice
 from bayes_srt.models.likelihood import PROBES, Likelihood, Point
 from bayes_srt.posterior.parallel import thread_map
 
@@ -25,7 +25,8 @@ def draw_persons(
     draws = np.empty((len(likelihood.family.traits), len(points), n_persons))
     nodes = None
     if likelihood.general and len(points) > PROBES:
-        nodes = likelihood.survey(points).for_shifting(_NODE_ERROR, rng)
+        # A coarser survey would itself err by more than the nodes may.
+        nodes = likelihood.survey(points, ROUGH).for_shifting(_NODE_ERROR, rng)
 
     def fill(task: tuple[int, np.random.Generator]) -> None:
         first, stream = task
