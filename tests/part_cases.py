@@ -40,6 +40,8 @@ ADDED = {
     "spread": {"spread_sd": 0.3, "rho_ability_spread": -0.3, "rho_speed_spread": 0.5},
     "skew": {"time_skew": spread(-0.4, 0.5), "time_tail": spread(0.7, 1.3)},
     "dependence": {"dependence_slope": spread(-0.8, 0.2), "dependence_curve": spread(-0.3, 0.1)},
+    "hurrying": {"hurry_onset": 0.7, "hurry_rate": 2.5},
+    "time_floor": {"floor_time": 4.0},
     "drift": {
         "drift_sd": 0.6,
         "drift_mean": 0.3,

@@ -17,17 +17,24 @@ def _floored(p, x, log_right):
     return np.log(right if x else 1 - right)
 
 
-def residual(p, t, speed, spread=0):
+def _on_the_clock(p, t, d):
+    y, past = np.log(t), np.log(t / (p.get("hurry_onset", 1) * (d or 1)))
+    y = y + (p.get("hurry_rate", 1) - 1) * (past + np.sqrt(past**2 + 0.04**2)) / 2
+    return y - p.get("floor_time", 0) ** 2 / np.exp(2 * y)
+
+
+def residual(p, t, d, speed, spread=0):
     """Give the normal residual of a time, and the log of its slope in t."""
+    clock = _on_the_clock(p, t * (1 + 1e-20j), d)  # a complex step gives its slope in ln t
     epsilon, delta = p.get("time_skew", 0), p.get("time_tail", 1)
     precision = p["time_precision"] * np.exp(-spread)
-    r = precision * (np.log(t) - p["time_intensity"] + speed)
-    inner = delta * np.arcsinh(r) - epsilon
+    r = precision * (clock.real - p["time_intensity"] + speed)
+    inner, precision = delta * np.arcsinh(r) - epsilon, precision * clock.imag * 1e20
     return np.sinh(inner), np.log(np.cosh(inner) * delta / np.hypot(1, r) * precision / t)
 
 
 def lognormal(p, x, t, d, ability, speed, spread=0):
-    e, log_slope = residual(p, t, speed, spread)
+    e, log_slope = residual(p, t, d, speed, spread)
     if d is not None and t >= d:
         return norm.logsf(e)
     if "intercept" not in p:

@@ -39,8 +39,12 @@ def _design(model: str) -> tuple[float | None, dict[str, Any], dict[str, Any]]:
     }
     if model in parts.__all__:
         part = parts.factor("text", [0, 1, 2]) if model == "factor" else model
-        guesses = {"guess_time": pm.Uniform.dist(0, 2)} if model == "rapid_guessing" else {}
-        return 60, {"parts": [part]}, {"time_intensity": times} | guesses
+        short = {
+            "rapid_guessing": {"guess_time": pm.Uniform.dist(0, 2)},
+            "time_floor": {"floor_time": pm.LogNormal.dist(0, 0.7)},
+        }
+        deadline = 20 if model == "hurrying" else 60
+        return deadline, {"parts": [part]}, {"time_intensity": times} | short.get(model, {})
     return own.get(model, (20, {}, {}))
 
 

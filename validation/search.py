@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 import bayes_srt as bs
 
 REPLICATIONS, N_PERSONS, N_ITEMS, BLOCK = 20, 1000, 16, 5
+DEADLINE = 75  # which about a tenth of the unhurried answers miss
 SINGLE = [*bs.parts.__all__[:-1], "score_factor", "time_factor"]
 CONDITIONS = {"planted": ["none", *SINGLE, "three"]}
 
@@ -30,6 +31,8 @@ def _added(rng: np.random.Generator, name: str) -> tuple[Any, dict[str, Any]]:
         "ability_in_time": {"time_on_ability": by_item(0, 0.1)},
         "spread": {"spread_sd": 0.2},
         "skew": {"time_skew": by_item(-0.1, 0.15), "time_tail": np.exp(by_item(-0.1, 0.15))},
+        "hurrying": {"hurry_onset": 0.85, "hurry_rate": 2.5},
+        "time_floor": {"floor_time": 8},
         "dependence": {
             "dependence_slope": by_item(-0.2, 0.2),
             "dependence_curve": by_item(-0.1, 0.05),
@@ -65,7 +68,10 @@ def replicate(rng: np.random.Generator, planted: str) -> dict[str, Any]:
     added = dict(_added(rng, name) for name in own)
     truth |= {name: value for values in added.values() for name, value in values.items()}
     factory = bs.models.lognormal_hierarchical
-    data, _ = bs.simulate(factory, truth, n_persons=N_PERSONS, parts=list(added), random_seed=rng)
+    deadline = DEADLINE if "hurrying" in own or rng.random() < 0.25 else None
+    data, _ = bs.simulate(
+        factory, truth, n_persons=N_PERSONS, deadline=deadline, parts=list(added), random_seed=rng
+    )
     found = bs.search(model := factory(data), cores=1, progressbar=False).parts
     with warnings.catch_warnings(action="ignore"):  # a slope may run off
         ml = bs.maximize(model, standard_errors=False, cores=1)
@@ -77,6 +83,7 @@ def replicate(rng: np.random.Generator, planted: str) -> dict[str, Any]:
     return {
         "found": " ".join(map(_kind, found)),
         "true": " ".join(own),
+        "deadline": deadline is not None,
         "just those": sorted(map(_kind, found)) == sorted(own),
         "with the right items": blocks(found) == blocks(added),
         "named by a remedy": set(own) <= set(map(_kind, remedies)),
@@ -89,7 +96,10 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
     groups = results.groupby("planted", sort=False)
     counts = groups[["just those", "with the right items", "named by a remedy"]].sum()
     counts = counts.assign(runs=groups.size()).join(groups["other remedies"].mean())
-    return {"counts": counts, "failures": results.loc[~results["just those"], ["true", "found"]]}
+    return {
+        "counts": counts,
+        "failures": results.loc[~results["just those"], ["true", "found", "deadline"]],
+    }
 
 
 def figures(results: pd.DataFrame) -> dict[str, Figure]:

@@ -39,9 +39,9 @@ class _Row(NamedTuple):
 _CHECKS = {
     "time eigenvalue": _Row("speed_slopes skew spread rapid_guessing time", 0.05),
     "category shares": _Row("rapid_guessing guessing", 0.02),
-    "time quantiles": _Row("skew spread rapid_guessing", 0.05),
-    "accuracy by time": _Row("dependence rapid_guessing ability_in_time", 0.02),
-    "accuracy and time within persons": _Row("dependence rapid_guessing", 0.03),
+    "time quantiles": _Row("skew spread rapid_guessing hurrying time_floor", 0.05),
+    "accuracy by time": _Row("dependence rapid_guessing ability_in_time hurrying", 0.02),
+    "accuracy and time within persons": _Row("dependence rapid_guessing hurrying", 0.03),
     "accuracy and time by item": _Row("dependence rapid_guessing ability_in_time", 0.1),
     "dependence of scores": _Row("score rapid_guessing", 0.1),
     "dependence of times": _Row("time speed_slopes ability_in_time drift", 0.1),
@@ -49,10 +49,11 @@ _CHECKS = {
     "total times": _Row("rapid_guessing spread skew", 0.05),
     "time by speed": _Row("speed_slopes ability_in_time drift rapid_guessing time", 0.1),
     "time by ability": _Row("ability_in_time speed_slopes drift time", 0.1),
-    "shape of times": _Row("skew rapid_guessing spread", 0.05),
+    "shape of times": _Row("skew rapid_guessing spread hurrying time_floor", 0.05),
     "steadiness": _Row("spread rapid_guessing", 0.1),
     "change of pace": _Row("drift speed_slopes ability_in_time time", 0.1),
-    "very quick answers": _Row("rapid_guessing skew spread dependence", 0.02),
+    "very quick answers": _Row("rapid_guessing time_floor skew spread dependence", 0.02),
+    "timeouts": _Row("hurrying skew", 0.05),
     "accuracy at the extremes": _Row("guessing rapid_guessing", 0.01),
     "person fit": _Row("spread rapid_guessing skew drift", 0.0),
 }
@@ -62,6 +63,8 @@ _OWN = {
     "ability_in_time": "time by ability",
     "spread": "steadiness",
     "skew": "shape of times",
+    "hurrying": "timeouts",
+    "time_floor": "very quick answers",
     "dependence": "accuracy and time by item",
     "drift": "change of pace",
     "guessing": "accuracy at the extremes",
@@ -103,6 +106,12 @@ def remedies(fit: Result, design: Design, checked: Mapping[str, Checked]) -> dic
     quick = checked["very quick answers"].parts["gap"] if "very quick answers" in failed else []
     if len(quick) > 1 and max(quick) < -2:
         gains["rapid_guessing"] += max(gains["spread"], gains["skew"]) + max(gains["dependence"], 0)
+    # A floor shows in the same check as guesses do, but on the other side. It makes a skew too.
+    if len(quick) and quick[0] > 2:
+        gains["time_floor"] += max(gains["skew"], 0)
+        gains["rapid_guessing"] = 0.0
+    elif parts:
+        gains["time_floor"] = 0.0
 
     description = fit.likelihood.graph.description
     suited = [kind for kind, part in parts.items() if _suits(description, part)]

@@ -9,6 +9,7 @@ from bayes_srt.checks.statistic import Statistic, by_item, either, mean_by_item
 
 _ONE = pd.DataFrame(index=[0])
 _VERY_QUICK = 0.03  # a share of all responses
+_LATE = 0.75  # a share of the deadline
 
 
 def specific_statistics(sample: Sample) -> list[Statistic]:
@@ -22,6 +23,7 @@ def specific_statistics(sample: Sample) -> list[Statistic]:
         _steadiness: continuous,
         _pace: timed,
         _very_quick: continuous,
+        _timeouts: continuous and _censors(sample),
         _floor: scored,
     }
     enough = np.sum(design.per_person > 2) >= ENOUGH
@@ -126,6 +128,33 @@ def _very_quick(design: Design) -> Statistic:
         ),
         compute,
         pd.DataFrame({"part": ["relative time", "share right"][: 1 + scored]}),
+    )
+
+
+def _censors(sample: Sample) -> bool:
+    """Say whether the model explains timeouts, and enough answers come late to judge that."""
+    design = sample.design
+    if design.deadline is None or design.family.outcome.in_shares:
+        return False
+    return np.sum(sample.time > _LATE * design.deadline) >= ENOUGH
+
+
+def _timeouts(design: Design) -> Statistic:
+    def compute(sample: Sample) -> float:
+        share = sample.time / design.deadline
+        return np.sum(share >= 1) / max(np.sum(share > _LATE), 1)
+
+    return Statistic(
+        "timeouts",
+        "number",
+        f"Share of timeouts among responses that take over {_LATE:.0%} of the time allowed",
+        either(
+            "Persons who near the deadline miss it {} than the model expects.",
+            "less often, as when they hurry,",
+            "more often",
+        ),
+        compute,
+        _ONE,
     )
 
 

@@ -169,7 +169,8 @@ def _report(run: Run, data: bs.ResponseData) -> int:
     ranking = rank(run.fits)
     tables = {} if ranking is None else {"comparison": ranking}
     if run.found:
-        tables["search"] = run.found.table.drop(columns="parts").set_index("step")
+        steps = run.found.table.set_index("step")
+        tables["search"] = steps.assign(parts=steps["parts"].str.join(" + "))
     for name, fit in run.fits.items():
         tables |= {f"persons_{name}": fit.persons(), f"items_{name}": fit.items()}
     return run.finish(run.fits, tables)

@@ -30,9 +30,8 @@ class Judged:
 
     @property
     def _verdict(self) -> str:
-        return " ".join(
-            ["Reliable." if self.reliable else f"NOT reliable: {self.reason}", *self.notes]
-        )
+        verdict = "Reliable." if self.reliable else f"NOT reliable: {self.reason}"
+        return " Note: ".join([verdict, *self.notes])
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -74,27 +74,38 @@ def first_is_zero(values: TensorVariable) -> TensorVariable:
 
 
 class Reshaping(NamedTuple):
-    """An increasing map from a residual towards a normal one."""
+    """An increasing map of a log time, or of a residual towards a normal one."""
 
     forward: Callable[[Any], tuple[Any, Any]]  # it gives the log of its slope too
     inverse: Callable[[Any], Any]
 
 
 class LogTime(NamedTuple):
-    """A time whose residual, precision (ln t - location), is standard normal once reshaped."""
+    """A time whose residual, precision (ln t - location), is standard normal once reshaped.
+
+    Any ``clocks`` map ln t before that.
+    """
 
     location: Any
     precision: Any
     reshapings: tuple[Reshaping, ...] = ()
+    clocks: tuple[Reshaping, ...] = ()
 
     def reshaped(self, forward: Any, inverse: Any) -> "LogTime":
         """Add a last `Reshaping`."""
         return self._replace(reshapings=(*self.reshapings, Reshaping(forward, inverse)))
 
+    def clocked(self, forward: Any, inverse: Any) -> "LogTime":
+        """Add a last clock."""
+        return self._replace(clocks=(*self.clocks, Reshaping(forward, inverse)))
+
     def residual(self, t: TensorVariable) -> tuple[Any, Any]:
         """Return the normal residual, and the log of its slope in t."""
-        e = self.precision * (pt.log(t) - self.location)
-        log_slope = pt.log(self.precision) - pt.log(t)
+        y, log_slope = pt.log(t), pt.log(self.precision) - pt.log(t)
+        for clock in self.clocks:
+            y, own = clock.forward(y)
+            log_slope += own
+        e = self.precision * (y - self.location)
         for reshaping in self.reshapings:
             e, own = reshaping.forward(e)
             log_slope += own
@@ -111,7 +122,10 @@ class LogTime(NamedTuple):
         rng, e = rng.normal(size=(size,))
         for reshaping in reversed(self.reshapings):
             e = reshaping.inverse(e)
-        return rng, pt.exp(self.location + e / self.precision)
+        y = self.location + e / self.precision
+        for clock in reversed(self.clocks):
+            y = clock.inverse(y)
+        return rng, pt.exp(y)
 
 
 class Guess(NamedTuple):

@@ -167,6 +167,13 @@ class Family:
                 f"{least} bins or more, or continuous times."
             )
 
+    def require_own_times(self, part: str, other_remedy: str = "") -> None:
+        """Refuse a part that time bins do not identify."""
+        if self.outcome.bins:
+            raise ValueError(
+                f"The part {part!r} needs each answer's own time. Leave out `bins`{other_remedy}."
+            )
+
     def adding(
         self,
         terms: Mapping[str, Callable[..., Any]],

@@ -4,11 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pytensor.tensor as pt
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.stats import norm
 
 from bayes_srt.arrays import Floats
+from bayes_srt.graphs import interpret
+from bayes_srt.models.distributions import LogTime
+from bayes_srt.models.parts.hurrying import hurried
+from bayes_srt.models.parts.time_floor import floored
 from bayes_srt.plots import style
 from bayes_srt.plots.style import BLUE, GREY, LIGHT, RED, panels, plain
 from bayes_srt.results.result import Result, check_fit
@@ -137,6 +142,31 @@ def _guesses(ax: Axes, fit: Result) -> None:
     style.plain_ticks(ax)
 
 
+def _with_and_without(ax: Axes, time: Floats, clocked: LogTime, edges: Any, mark: Any) -> None:
+    """Set the times beside what they would have been without a part, and mark its parameter."""
+    [without] = interpret([], [pt.exp(clocked.residual(pt.as_tensor(time))[0])])()
+    ax.hist(time, edges, color=LIGHT, label="Observed")
+    ax.hist(without, edges, color=BLUE, histtype="step", label="Without this part")
+    ax.axvline(mark[1], color=RED, linestyle="--", linewidth=1, label=mark[0])
+    ax.set_ylabel("Responses")
+
+
+def _hurrying(ax: Axes, fit: Result) -> None:
+    data, onset = fit.data, fit.parameters["hurry_onset"]
+    share = (data.times / data.limits[data.item_index])[~data.timeout]
+    clocked = hurried(LogTime(0.0, 1.0), onset, fit.parameters["hurry_rate"], 1.0)
+    _with_and_without(ax, share[share > 0], clocked, np.linspace(0, 1.5, 46), ("Onset", onset))
+    ax.set_xlabel("Time over the deadline, of the answers in time")
+
+
+def _floor(ax: Axes, fit: Result) -> None:
+    time, floor = fit.data.times[~fit.data.timeout], fit.parameters["floor_time"]
+    edges = np.geomspace(min(time.min(), floor) / 3, time.max(), 46)
+    _with_and_without(ax, time, floored(LogTime(0.0, 1.0), floor), edges, ("Floor", floor))
+    ax.set(xscale="log", xlabel="Time")
+    style.plain_ticks(ax)
+
+
 def _forest(name: str, label: str, neutral: float) -> Callable[[Axes, Result], None]:
     return lambda ax, fit: _by_item(ax, fit, name, label, neutral)
 
@@ -153,6 +183,8 @@ PLOTS: dict[str, tuple[Any, str]] = {
     ),
     "spread": (_spread, "Persons above the line are erratic, and those below it steady."),
     "skew": (_skew, "The shape of each item's log times."),
+    "hurrying": (_hurrying, "How much later the answers would have come without hurrying."),
+    "time_floor": (_floor, "How much sooner the quickest answers would come without a floor."),
     "dependence": (_dependence, "How an answer's own time bears on its being right, by item."),
     "drift": (_drift, "How much the persons speed up in the course of the test."),
     "guessing": (

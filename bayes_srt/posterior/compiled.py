@@ -22,7 +22,7 @@ from bayes_srt.marginal.ops import share_the_sum
 
 type Derivation = Callable[[Variables, Variables], Variables]
 
-_compiled: list[tuple[Derivation | None, Variables, Variables, Any]] = []
+_made: dict[Any, list[tuple[Variables, Variables, Any]]] = {}
 
 
 class _GilReleasingLinker(NumbaLinker):
@@ -60,33 +60,37 @@ def compile_graph(
     callable
         It takes arrays of the inputs' exact types, and is bound to the present data.
     """
-    roots, graph, data = _apart_from_data(inputs, outputs)
-    for known_derive, known_roots, known_graph, function in _compiled:  # noqa: B007
-        if (
-            known_derive is derive
-            and [v.type for v in known_roots] == [v.type for v in roots]
-            and len(known_graph) == len(graph)
-            and equal_computations(graph, list(known_graph), roots, list(known_roots))
-        ):
-            break
-    else:
-        final = graph if derive is None else derive(roots[: len(inputs)], graph)
-        # With fastmath, fresh and cached code round differently, so one seed gives other draws.
-        with pytensor.config.change_flags(numba__fastmath=False):
-            linked = pytensor.function(roots, final, mode=_MODE, on_unused_input="ignore")
-        function = linked.vm.jit_fn
-        _compiled.append((derive, roots, graph, function))
-    return lambda *arguments: function(*arguments, *data)
+    return _reused(_compile, inputs, outputs, derive)
 
 
 @in_double
 def interpret_graph(
-    inputs: Variables, outputs: Variables, derive: Derivation = lambda _, outputs: outputs
+    inputs: Variables, outputs: Variables, derive: Derivation | None = None
 ) -> Callable[..., Any]:
     """Stand in for `compile_graph` where the calls are too few to repay compiling."""
+    return _reused(_interpret, inputs, outputs, derive)
+
+
+def _compile(roots: Variables, graph: Variables) -> Any:
+    # With fastmath, fresh and cached code round differently, so one seed gives other draws.
+    with pytensor.config.change_flags(numba__fastmath=False):
+        return pytensor.function(roots, graph, mode=_MODE, on_unused_input="ignore").vm.jit_fn
+
+
+def _interpret(roots: Variables, graph: Variables) -> Any:
+    own = rewrite_graph(clone_replace(list(graph)), include=(), custom_rewrite=_ESSENTIAL)
+    return interpret(roots, own)
+
+
+def _reused(make: Any, inputs: Variables, outputs: Variables, derive: Derivation | None) -> Any:
     roots, graph, data = _apart_from_data(inputs, outputs)
-    graph = list(derive(roots[: len(inputs)], graph))
-    function = interpret(roots, rewrite_graph(graph, include=(), custom_rewrite=_ESSENTIAL))
+    known = _made.setdefault((make, derive, len(graph), *(v.type for v in roots)), [])
+    for known_roots, known_graph, function in known:  # noqa: B007
+        if equal_computations(list(graph), list(known_graph), list(roots), list(known_roots)):
+            break
+    else:
+        function = make(roots, graph if derive is None else derive(roots[: len(inputs)], graph))
+        known.append((roots, graph, function))
     return lambda *arguments: function(*arguments, *data)
 
 

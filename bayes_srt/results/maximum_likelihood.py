@@ -17,8 +17,8 @@ from bayes_srt.models.likelihood import Likelihood, Point
 from bayes_srt.posterior.chains import warn
 from bayes_srt.results.columns import normal_quantiles
 from bayes_srt.results.diagnostics import reversed_traits
+from bayes_srt.results.estimates import NAMED, name_items
 from bayes_srt.results.pickling import Picklable
-from bayes_srt.results.result import NAMED, name_items
 from bayes_srt.results.saving import save_result
 
 

@@ -125,11 +125,11 @@ def test_a_prior_with_both_signs_keeps_the_direction_or_says_so():
 
 
 def test_data_of_another_shape_compiles_nothing(fit):
-    before = len(compiled._compiled)
+    before = sum(map(len, compiled._made.values()))
     other = bs.models.srt_2d(simulated(40, 3))
     density = Density(other)
     Density(bs.models.srt_2d(simulated(40, 3), cuts=[0.3], speed_scoring=[1, 0, 0, 2]))
-    assert len(compiled._compiled) == before
+    assert sum(map(len, compiled._made.values())) == before
     expected = other.compile_logp(mode="FAST_COMPILE")(other.initial_point())
     assert density(density.start, Lattice())[0] == pytest.approx(expected)
 

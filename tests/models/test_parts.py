@@ -1,16 +1,22 @@
+from dataclasses import replace
+
 import arviz as az
 import numpy as np
 import pandas as pd
 import pymc as pm
 import pytensor
+import pytensor.tensor as pt
 import pytest
 from scipy.special import expit, softmax
 
 import bayes_srt as bs
-from bayes_srt.graphs import PLAIN_NUMPY
+from bayes_srt.graphs import PLAIN_NUMPY, interpret
 from bayes_srt.marginal.lattice import ROUGH
 from bayes_srt.models.description import graph_of
+from bayes_srt.models.distributions import LogTime
 from bayes_srt.models.likelihood import Likelihood
+from bayes_srt.models.parts.hurrying import hurried
+from bayes_srt.models.parts.time_floor import floored
 from tests import part_equations
 from tests.cases import BOTH, DEADLINES, SHIFT
 from tests.models.test_contract import evaluate
@@ -156,6 +162,8 @@ def test_parts_may_be_given_in_any_form_and_order():
         (lambda data: bs.models.lognormal(data, parts=["dependence"]), "with scores"),
         (lambda data: factory(data, bins=2, parts=["skew"]), "not identified with 2 time bins"),
         (lambda data: factory(data, bins=4, parts=["dependence"]), "each answer's own time"),
+        (lambda data: factory(data, bins=4, parts=["time_floor"]), "each answer's own time"),
+        (lambda data: factory(replace(data, deadline=None), parts="hurrying"), "needs a deadline"),
         (lambda data: factory(data, late=True), "needs `bins`"),
         (lambda data: factory(data, parts=["factor"]), "needs a name and items"),
         (lambda data: factory(data, parts=[factor("a", [1])]), "two items or more"),
@@ -297,6 +305,25 @@ def test_new_persons_need_an_order_if_the_fitted_ones_had_one():
     pd.testing.assert_frame_equal(fit.score(data)[["drift"]], fit.persons()[["drift"]], atol=0.01)
     with pytest.raises(bs.DataError, match="the new data has none"):
         fit.score(case.simulate(10, random_order=False)[0])
+
+
+@pytest.mark.parametrize("rate", [0.4, 8.0])
+def test_clocks_are_undone_exactly_and_have_their_slopes(rate):
+    y = pt.dvector()
+    for clock in floored(hurried(LogTime(0, 1), 0.8, rate, 30.0), 2.0).clocks:
+        forward, log_slope = clock.forward(y)
+        graph = [clock.inverse(forward), log_slope - pt.log(pt.grad(forward.sum(), y))]
+        back, error = interpret([y], graph)(at := np.linspace(-4, 9, 500))
+        np.testing.assert_allclose(back, at, atol=1e-8)
+        np.testing.assert_allclose(error, 0, atol=1e-8)
+
+
+@pytest.mark.parametrize("deadline", [None, 1e4])
+def test_nobody_hurries_without_a_deadline_in_sight(deadline):
+    plain, case = (with_parts("lognormal_hierarchical censored", *p) for p in ([], ["hurrying"]))
+    new = replace(plain, deadline=deadline).simulate(10)[0]
+    found, expected = (at_the_truth(c, c.simulate(30)[0]).score(new) for c in (case, plain))
+    pd.testing.assert_frame_equal(found, expected, atol=0.01)
 
 
 def test_a_custom_model_takes_parts_beside_fixed_items():

@@ -97,6 +97,7 @@ def test_plots_that_do_not_apply(draw, message):
     [
         ["speed_slopes", "ability_in_time", "skew", "dependence", "guessing"],
         ["spread", "drift", "rapid_guessing", "text"],
+        ["hurrying", "time_floor"],
     ],
 )
 def test_every_part_has_a_plot(parts):

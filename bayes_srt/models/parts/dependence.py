@@ -20,11 +20,9 @@ def _given_time(
 
 def _add(family: Family, _: Any) -> Family:
     family.require("dependence", "lognormal times", "scores")
-    if family.outcome.bins:
-        raise ValueError(
-            "The part 'dependence' needs each answer's own time. Leave out `bins`, or use irtree, "
-            "whose accuracy depends on the time bin."
-        )
+    family.require_own_times(
+        "dependence", ", or use irtree, whose accuracy depends on the time bin"
+    )
     own = [
         around_level("dependence_slope", normal(0, 0.3), 0.15),
         around_level("dependence_curve", normal(0, 0.15), 0.07),
