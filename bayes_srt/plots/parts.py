@@ -161,7 +161,7 @@ def _hurrying(ax: Axes, fit: Result) -> None:
 
 def _floor(ax: Axes, fit: Result) -> None:
     time, floor = fit.data.times[~fit.data.timeout], fit.parameters["floor_time"]
-    edges = np.geomspace(min(time.min(), floor) / 3, time.max(), 46)
+    edges = np.geomspace(np.minimum(time.min(), floor) / 3, time.max(), 46)
     _with_and_without(ax, time, floored(LogTime(0.0, 1.0), floor), edges, ("Floor", floor))
     ax.set(xscale="log", xlabel="Time")
     style.plain_ticks(ax)
