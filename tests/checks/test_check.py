@@ -77,6 +77,14 @@ def test_observed_statistics_against_pandas(each, sparse, monkeypatch):
     assert observed("very quick answers")[1] == pytest.approx(x[quickest].stack().mean())
 
 
+def test_timeouts_are_counted_among_the_late_responses():
+    data = MAIN["lognormal"].simulate(300, deadline=25)[0]
+    table = bs.check(bs.maximize(bs.models.lognormal(data)), replicates=100).table
+    late = data.rt[data.rt > 18.75]
+    assert table.loc["timeouts", "observed"] == pytest.approx(np.mean(late >= 25))
+    assert not table.loc["timeouts", "failed"]
+
+
 def test_a_binned_model_is_checked_on_its_bins(fit, checks):
     frame = fit.data.to_frame().assign(slow=lambda f: f["rt"] >= 10)
     slow = frame.pivot(index="person", columns="item", values="slow").astype(float)

@@ -155,6 +155,7 @@ def test_without_a_deadline_the_report_has_a_searched_model(run, tmp_path, monke
     with_parts("lognormal_hierarchical", "speed_slopes").simulate(400)[0].to_frame().to_csv("a.csv")
     status, out, _ = run("report a.csv --output out --cores 1")
     assert (status, "the data favour searched" in out, "selected among 2" in out) == (0, True, True)
-    assert pd.read_csv("out/search.csv").query("chosen")["part"].iloc[-1] == "speed_slopes"
+    last = pd.read_csv("out/search.csv").query("chosen").iloc[-1]
+    assert last["part"] == last["parts"] == "speed_slopes"
     assert "speed_slope" in pd.read_csv("out/items_searched.csv")
     assert "Reusing out/fit_searched.nc" in run("report a.csv --output out --cores 1 --resume")[2]

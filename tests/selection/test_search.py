@@ -87,7 +87,7 @@ def test_a_block_of_items_is_found_whatever_the_cores():
 
 def test_parts_that_a_family_cannot_take_are_named():
     found = search(bs.models.nominal(with_parts(BOTH).simulate(40)[0].select(items=[0, 1, 2])))
-    assert len(found.skipped) == 8
+    assert len(found.skipped) == 10
     assert "needs a model with lognormal times" in found.skipped["skew"]
 
 
