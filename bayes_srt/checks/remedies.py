@@ -110,7 +110,7 @@ def remedies(fit: Result, design: Design, checked: Mapping[str, Checked]) -> dic
     if len(quick) and quick[0] > 2:
         gains["time_floor"] += max(gains["skew"], 0)
         gains["rapid_guessing"] = 0.0
-    elif parts:
+    else:
         gains["time_floor"] = 0.0
 
     description = fit.likelihood.graph.description
